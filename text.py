@@ -1,0 +1,18 @@
+"""Outside text, made safe for the places where it is shown."""
+
+import re
+
+# Control characters, line separators, direction overrides, and the surrogates that stand for undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """One line that cannot move a terminal's cursor or forge a log entry."""
+    return _UNPRINTABLE.sub("\ufffd", str(text))
+
+
+def clock(seconds: float) -> str:
+    """A position in audio as `m:ss` or `h:mm:ss`."""
+    minutes, second = divmod(int(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
