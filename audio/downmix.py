@@ -1,0 +1,51 @@
+"""Many channels to one."""
+
+import numpy as np
+
+from ..units import Array
+
+_FIRST_SPAN = 256
+_LONGEST_SPAN = 16_384
+_MEMORY = 0.8
+_OPPOSED = -0.3
+
+
+class Downmixer:
+    """Averages channels, and turns over a stereo channel that is wired in anti-phase.
+
+    Polarity is decided from past samples only, at fixed sample counts, so the split into blocks does not matter.
+    """
+
+    def __init__(self) -> None:
+        self._inverted = False
+        self._span = self._remaining = _FIRST_SPAN
+        self._product = self._energy = 0.0
+
+    def mix(self, channels: Array) -> Array:
+        """`channels` is (channels, samples) float32; the result is (samples,)."""
+        if len(channels) == 1:
+            return np.ascontiguousarray(channels[0])
+        if len(channels) > 2:
+            return np.asarray(channels.mean(axis=0))
+        mono = np.empty(channels.shape[1], np.float32)
+        start = 0
+        while start < len(mono):
+            stop = min(start + self._remaining, len(mono))
+            left, right = channels[0, start:stop], channels[1, start:stop]
+            (np.subtract if self._inverted else np.add)(left, right, out=mono[start:stop])
+            self._product += float(left @ right)
+            self._energy += float(left @ left) + float(right @ right)
+            self._remaining -= stop - start
+            if not self._remaining:
+                self._decide()
+            start = stop
+        mono *= 0.5
+        return mono
+
+    def _decide(self) -> None:
+        agreement = -2 * self._product if self._inverted else 2 * self._product
+        if agreement < _OPPOSED * self._energy:
+            self._inverted = not self._inverted
+        self._product *= _MEMORY
+        self._energy *= _MEMORY
+        self._span = self._remaining = min(2 * self._span, _LONGEST_SPAN)

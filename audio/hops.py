@@ -1,0 +1,68 @@
+"""Blocks of any length, rate and sample type to whole hops."""
+
+import numpy as np
+import soxr
+
+from ..errors import AudioError
+from ..units import HOP, RATE, Array
+from .downmix import Downmixer
+
+LOWEST_RATE = 1_000
+HIGHEST_RATE = 768_000
+# Float files at integer scale pass; beyond this, squares overflow float32.
+_LOUDEST = 65_536.0
+# soxr hands over its output in bursts of up to this many samples.
+_RESAMPLER_BURST = 600
+_NOTHING = np.zeros(0, np.float32)
+
+
+class HopCutter:
+    """One stream's downmixer, resampler and unfinished hop."""
+
+    def __init__(self) -> None:
+        self.samples = 0
+        self.invalid_samples = 0
+        self._downmixer = Downmixer()
+        self._rate: float = RATE
+        self._resampler: soxr.ResampleStream | None = None
+        self._pending = _NOTHING
+
+    def feed(self, block: Array, rate: float) -> Array:
+        """Take a (channels, samples) block; return the (hops, HOP) that it completes. NaN counts as zero."""
+        flushed = self._change_rate(rate) if rate != self._rate else _NOTHING
+        mono = self._downmixer.mix(self._to_float(block))
+        return self._cut(flushed, self._resampler.resample_chunk(mono) if self._resampler else mono)
+
+    def finish(self) -> Array:
+        """The hops still in the resampler. A last part shorter than a hop is left out."""
+        return self._cut(self._change_rate(RATE))
+
+    def samples_wanted(self, hops: int, rate: float) -> int:
+        """Fewer input samples than this cannot complete `hops` more hops."""
+        return int((hops * HOP - len(self._pending) - (_RESAMPLER_BURST if rate != RATE else 0)) * rate / RATE)
+
+    def _change_rate(self, rate: float) -> Array:
+        if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+            raise AudioError(f"the sample rate must be between {LOWEST_RATE} and {HIGHEST_RATE} Hz, not {rate!r}")
+        flushed: Array = self._resampler.resample_chunk(_NOTHING, last=True) if self._resampler else _NOTHING
+        self._resampler = soxr.ResampleStream(rate, RATE, 1) if rate != RATE else None
+        self._rate = rate
+        return flushed
+
+    def _to_float(self, block: Array) -> Array:
+        self.samples += block.size
+        if block.dtype.kind in "iu":
+            half_range = 2.0 ** (8 * block.dtype.itemsize - 1)
+            scaled: Array = np.multiply(block, 1 / half_range, dtype=np.float32)
+            return scaled - 1 if block.dtype.kind == "u" else scaled
+        if block.size and not -_LOUDEST <= float(block.min()) <= float(block.max()) <= _LOUDEST:
+            valid = np.abs(block) <= np.float32(_LOUDEST)
+            self.invalid_samples += block.size - int(valid.sum())
+            block = np.where(valid, block, 0)
+        return block.astype(np.float32, copy=False)
+
+    def _cut(self, *parts: Array) -> Array:
+        samples = np.concatenate((self._pending, *parts))
+        whole = len(samples) - len(samples) % HOP
+        self._pending = samples[whole:].copy()
+        return samples[:whole].reshape(-1, HOP)

@@ -1,0 +1,1 @@
+"""Front ends: hops of samples to rows of features."""

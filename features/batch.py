@@ -1,0 +1,50 @@
+"""The unit of work of every front end."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from ..units import Array
+
+T = TypeVar("T")
+
+Memory: TypeAlias = dict[Hashable, Array]
+"""All that one stream's front ends remember between batches. A new stream starts with an empty one."""
+
+
+class Batch:
+    """The next hops of some streams: `audio` is (streams, hops, HOP), with a memory for each stream."""
+
+    def __init__(self, audio: Array, memories: Sequence[Memory]) -> None:
+        self.audio = audio
+        self.streams, self.hops = audio.shape[:2]
+        self._memories = memories
+        self._results: dict[Hashable, Any] = {}
+
+    def shared(self, stage: Callable[..., T], *settings: Hashable) -> T:
+        """`stage(self, *settings)`, computed once however many front ends ask for it."""
+        key = (stage, *settings)
+        if key not in self._results:
+            self._results[key] = stage(self, *settings)
+        result: T = self._results[key]
+        return result
+
+    def with_past(self, key: Hashable, values: Array, past: int, *, start: Literal["zero", "first"] = "first") -> Array:
+        """(streams, steps, ...) `values`, each stream's preceded by its `past` earlier steps.
+
+        Before a stream began there were zeros, or copies of its first step. Use each `key` once a batch.
+        """
+        if not past:
+            return values
+        joined = np.empty((self.streams, past + values.shape[1], *values.shape[2:]), values.dtype)
+        joined[:, past:] = values
+        for steps, memory in zip(joined, self._memories, strict=True):
+            earlier = memory.get(key)
+            steps[:past] = earlier if earlier is not None else 0 if start == "zero" else steps[past]
+            memory[key] = steps[-past:].copy()
+        return joined
+
+    def by_hop(self, frames: Array) -> Array:
+        """(streams, frames, ...) to (streams, hops, frames a hop, ...)."""
+        return frames.reshape(self.streams, self.hops, -1, *frames.shape[2:])
