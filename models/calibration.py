@@ -1,0 +1,24 @@
+"""Raw scores to probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..units import Array
+
+
+def softmax(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A softmax whose sharpness depends on how much was heard: `sharpness[i]` suits a window of `hops[i]` hops."""
+
+    hops: Array
+    sharpness: Array
+
+    def probabilities(self, raw: Array, hops: Array) -> Array:
+        """(windows, genres) `raw` scores of windows that hold (windows,) `hops`. The order of genres is kept."""
+        return softmax(raw * np.interp(hops, self.hops, self.sharpness).astype(np.float32)[:, None])

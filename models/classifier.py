@@ -1,0 +1,72 @@
+"""Classifying arrays and files without a daemon."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..audio.decode import FILE_HOPS, file_hops
+from ..audio.hops import HopCutter
+from ..errors import AudioError
+from ..units import Array
+from .artifact import DEFAULT_MODEL, load_model
+from .listener import Listener, Listening, Reading, admit, listen
+from .model import Model
+from .summary import Summary, Tally
+
+_MOST_CHANNELS = 64
+_SAMPLES_AT_ONCE = 1 << 20
+
+
+class Classifier:
+    """Follows one stream that the caller feeds. Give several classifiers one loaded `Model` to share it."""
+
+    def __init__(
+        self, model: Model | str | os.PathLike[str] = DEFAULT_MODEL, listening: Listening | None = None
+    ) -> None:
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self._listening = listening or Listening()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything heard, to start on another stream."""
+        self._cutter = HopCutter()
+        self._listener = Listener(self.model, self._listening)
+        self._listener.tally = self._tally = Tally()
+
+    def feed(self, samples: ArrayLike, rate: float) -> list[Reading]:
+        """Hear a block of any length, and get a reading for each half second that it completes.
+
+        `samples` is (samples,) or (samples, channels): floats within ±1, or 8, 16 or 32-bit integers at full scale.
+        """
+        block = np.asarray(samples)
+        if block.dtype.kind not in "fiu" or (block.dtype.kind != "f" and block.dtype.itemsize > 4):
+            raise AudioError(f"samples must be floats, or integers of at most 32 bits, not {block.dtype}")
+        if block.ndim not in (1, 2) or (block.ndim == 2 and not 1 <= block.shape[1] <= _MOST_CHANNELS):
+            raise AudioError(f"samples must have the shape (samples,) or (samples, channels), not {block.shape}")
+        channels = np.atleast_2d(block.T)
+        pieces = (channels[:, start : start + _SAMPLES_AT_ONCE] for start in range(0, len(block), _SAMPLES_AT_ONCE))
+        return [reading for piece in pieces for reading in self.feed_hops(self._cutter.feed(piece, rate))]
+
+    def feed_hops(self, hops: Array) -> list[Reading]:
+        """Like `feed`, for (hops, HOP) audio from `genred.audio`."""
+        groups = (hops[None, start : start + FILE_HOPS] for start in range(0, len(hops), FILE_HOPS))
+        return [reading for group in groups for reading in listen([self._listener], group)[0]]
+
+    def finish(self) -> list[Reading]:
+        """At the end of the audio: the reading, if any, that the resampler was holding back."""
+        return self.feed_hops(self._cutter.finish())
+
+    def summary(self) -> Summary:
+        """One answer for all that was heard since the start or the last `reset`."""
+        return self._tally.summarise(self.model)
+
+
+def classify_file(path: str | os.PathLike[str], model: Model | str | os.PathLike[str] = DEFAULT_MODEL) -> Summary:
+    """One answer for a file. Raises AudioError if it is empty, too short or not audio."""
+    listener = Listener(model if isinstance(model, Model) else load_model(model), Listening())
+    listener.tally = tally = Tally()
+    for hops in file_hops(Path(path)):
+        admit([listener], hops[None])
+    return tally.summarise(listener.model)

@@ -1,0 +1,51 @@
+"""One answer for a whole recording."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..units import HOP_SECONDS, Array
+from .gate import Passage, State
+from .model import Model
+from .tracker import SURE
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`state` is the commonest one other than silence. `scores` are over all the music hops, if there were any."""
+
+    state: State
+    seconds: float
+    genre: str | None = None
+    confidence: float | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+
+
+class Tally:
+    """A window that never forgets."""
+
+    def __init__(self) -> None:
+        self.states: Counter[State] = Counter()
+        self.hops = 0
+        self.sum: Array = np.zeros(1)
+
+    def add(self, passages: Sequence[Passage], vectors: Array) -> None:
+        self.states.update(passage.state for passage in passages)
+        admitted = vectors[[passage.admitted for passage in passages]]
+        self.hops += len(admitted)
+        self.sum = self.sum + admitted.sum(axis=0)
+
+    def summarise(self, model: Model) -> Summary:
+        sounding = [state for state, _ in self.states.most_common() if state != "silence"]
+        state: State = sounding[0] if sounding else "silence"
+        seconds = self.states.total() * HOP_SECONDS
+        if not self.hops:
+            return Summary(state, seconds)
+        probabilities = model.probabilities(self.sum[None], np.array([self.hops]))[0]
+        scores = dict(zip(model.labels, probabilities.tolist(), strict=True))
+        genre = model.labels[probabilities.argmax()]
+        if state != "music" or scores[genre] < SURE:
+            return Summary(state, seconds, scores=scores)
+        return Summary(state, seconds, genre, scores[genre], scores)

@@ -1,0 +1,1 @@
+"""Offline work: libraries, fitting, evaluation and reports."""

@@ -1,0 +1,86 @@
+"""Arrays on disk under a size limit. The least recently used go first."""
+
+import hashlib
+import os
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import GenredError, UsageError
+from ..storage import atomic_write, cache_folder
+from ..units import Array
+
+DEFAULT_GIGABYTES = 10.0
+# Listing the folder after every write would make a run quadratic.
+_TRIM_AFTER = 0.05
+_ABANDONED_SECONDS = 3600
+_written_since_trim: Counter[Path] = Counter()
+
+
+def _limit() -> int:
+    setting = os.environ.get("GENRED_CACHE_GB", str(DEFAULT_GIGABYTES))
+    try:
+        return int(float(setting) * 1e9)
+    except (ValueError, OverflowError):
+        raise UsageError(f"GENRED_CACHE_GB must be a number such as 2.5, not {setting!r}") from None
+
+
+def file_key(path: Path) -> tuple[str, int, int]:
+    """Changes when the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return str(path), -1, -1
+    return os.path.realpath(path), status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Safe to share between processes. A cache that cannot be read or written only makes the work slower."""
+
+    folder: Path = field(default_factory=lambda: cache_folder().absolute() / "features")
+    limit: int = field(default_factory=_limit)
+
+    def get(self, key: object, compute: Callable[[], Array]) -> Array:
+        """The array stored under `repr(key)`, or else the result of `compute`, stored."""
+        path = self.folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.npy"
+        with suppress(OSError, ValueError, EOFError):
+            stored: Array = np.load(path, allow_pickle=False)
+            with suppress(OSError):
+                os.utime(path)
+            return stored
+        array = compute()
+        if array.nbytes < self.limit:
+            with suppress(OSError, GenredError):
+                self._store(path, array)
+        return array
+
+    def trim(self) -> None:
+        entries = []
+        for path in (*self.folder.glob("*.npy"), *self.folder.glob(".*.partial")):
+            with suppress(OSError):
+                status = path.stat()
+                if path.suffix == ".npy":
+                    entries.append((status.st_mtime_ns, status.st_size, path))
+                elif time.time() - status.st_mtime > _ABANDONED_SECONDS:
+                    path.unlink()
+        room = self.limit
+        for _, size, path in sorted(entries, reverse=True):
+            room -= size
+            if room < 0:
+                with suppress(OSError):
+                    path.unlink()
+
+    def _store(self, path: Path, array: Array) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path, durable=False) as file:
+            np.save(file, array, allow_pickle=False)
+        _written_since_trim[self.folder] += array.nbytes
+        if _written_since_trim[self.folder] > _TRIM_AFTER * self.limit:
+            del _written_since_trim[self.folder]
+            self.trim()

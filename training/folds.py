@@ -1,0 +1,54 @@
+"""Splitting clips so that nothing on one side gives away the other."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..units import Array
+from .clip import Clip
+
+
+def genre_indices(clips: Sequence[Clip]) -> Array:
+    return np.unique([clip.genre for clip in clips], return_inverse=True)[1]
+
+
+def group_clips(clips: Sequence[Clip], fingerprints: Mapping[Path, str], *, by_artist: bool) -> tuple[Array, list[str]]:
+    """A group number for each clip, and the genres whose one artist could not be kept apart.
+
+    Copies of one recording share a group, and so do one artist's clips. A blank artist is a group of its own.
+    """
+    artists: dict[str, set[str]] = {}
+    for clip in clips:
+        artists.setdefault(clip.genre, set()).add(clip.artist)
+    lone = sorted(genre for genre, names in artists.items() if by_artist and len(names) == 1 and "" not in names)
+    links = []
+    first_with: dict[tuple[str, str], int] = {}
+    for index, clip in enumerate(clips):
+        links.append((index, first_with.setdefault(("audio", fingerprints.get(clip.path, str(clip.path))), index)))
+        if by_artist and clip.artist and clip.genre not in lone:
+            links.append((index, first_with.setdefault(("artist", clip.artist), index)))
+    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(clips), len(clips)))
+    return connected_components(graph, directed=False)[1], lone
+
+
+def held_out_parts(genres: Array, groups: Array, count: int, seed: int) -> list[Array]:
+    """Up to `count` masks of held-out clips, with genres spread evenly. What remains always has every genre."""
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+    count = min(count, len(np.unique(groups)), int(np.bincount(genres).max()))
+    if count < 2:
+        return []
+    ungrouped = len(np.unique(groups)) == len(groups)
+    folds = (StratifiedKFold if ungrouped else StratifiedGroupKFold)(count, shuffle=True, random_state=seed)
+    parts = []
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a genre with fewer clips than folds
+        for _, held_out in folds.split(genres, genres, None if ungrouped else groups):
+            mask = np.isin(np.arange(len(genres)), held_out)
+            mask &= np.isin(genres, genres[~mask])
+            if mask.any():
+                parts.append(mask)
+    return parts

@@ -1,0 +1,84 @@
+"""Probabilistic latent semantic analysis with one document a genre, after Zeng et al."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from ..models.scorers import TINY, Plsa
+from ..units import Array
+from .documents import Documents
+from .settings import Settings
+
+_SETTLED = 1e-6
+_WORDS_A_TOPIC = 4
+_SMOOTHING = 1e-4
+
+
+class Topics(NamedTuple):
+    word_given_topic: Array
+    topic_given_document: Array
+    log_likelihood: float
+
+
+def expectation_maximisation(counts: Array, topics: int, seed: int) -> Iterator[Topics]:
+    """The model after each round, without end, for (documents, words) `counts`."""
+    random = np.random.default_rng(seed)
+    word_given_topic = random.dirichlet(np.ones(counts.shape[1]), topics).T
+    topic_given_document = random.dirichlet(np.ones(topics), len(counts))
+    while True:
+        expected = topic_given_document @ word_given_topic.T + TINY
+        yield Topics(word_given_topic, topic_given_document, float(np.vdot(counts, np.log(expected))))
+        surprise = counts / expected
+        word_given_topic, topic_given_document = (
+            _normalised(word_given_topic * (surprise.T @ topic_given_document), axis=0),
+            _normalised(topic_given_document * (surprise @ word_given_topic), axis=1),
+        )
+
+
+def fit_topics(counts: Array, topics: int, rounds: int, seed: int) -> Topics:
+    """Run EM for `rounds`, or until the likelihood settles."""
+    fits = expectation_maximisation(counts, min(topics, max(len(counts), counts.shape[1] // _WORDS_A_TOPIC)), seed)
+    last = next(fits)
+    for fit in islice(fits, rounds):
+        gain, last = fit.log_likelihood - last.log_likelihood, fit
+        if gain < _SETTLED * abs(fit.log_likelihood):
+            break
+    return last
+
+
+def _normalised(values: Array, axis: int) -> Array:
+    values = values + 1e-30
+    return np.asarray(values / values.sum(axis=axis, keepdims=True))
+
+
+class PlsaScorer(Settings):
+    """After each fit, a clip that is still misclassified gains `delta` in weight, up to `reweightings` times."""
+
+    kind: Literal["plsa"]
+    topics: int = Field(20, ge=2, le=1000)
+    em_rounds: int = Field(100, ge=1, le=10_000)
+    fold_in_rounds: int = Field(10, ge=1, le=200)
+    reweightings: int = Field(10, ge=0, le=200)
+    delta: float = Field(1.0, gt=0, le=100)
+    target_error: float = Field(0.01, ge=0, le=1)
+
+    def fit(self, documents: Documents, seed: int) -> Plsa:
+        weights = np.ones(len(documents.genres))
+        scorer = self._fit_once(documents.by_genre(weights), seed)
+        for _ in range(self.reweightings):
+            mistaken = documents.mistaken_by(scorer)
+            if mistaken.mean() <= self.target_error:
+                break
+            weights[mistaken] += self.delta
+            scorer = self._fit_once(documents.by_genre(weights), seed)
+        return scorer
+
+    def _fit_once(self, counts: Array, seed: int) -> Plsa:
+        word_given_topic, topic_given_genre, _ = fit_topics(counts, self.topics, self.em_rounds, seed)
+        # No word may be impossible, or folding in would divide by zero.
+        word_given_topic = (1 - _SMOOTHING) * word_given_topic + _SMOOTHING / len(word_given_topic)
+        topic_given_genre = np.maximum(topic_given_genre, TINY)
+        return Plsa(word_given_topic.astype(np.float32), topic_given_genre.astype(np.float32), self.fold_in_rounds)

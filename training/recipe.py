@@ -1,0 +1,90 @@
+"""Recipes: which front end, projection, quantiser and scorer to fit, and their settings."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ..errors import UsageError, suggest
+from ..features.front_ends import FrontEnd
+from ..validation import read_toml, validate
+from .plsa import PlsaScorer
+from .projections import Raw, Standard
+from .settings import Settings
+from .words import KMeansWords
+
+DEFAULT_RECIPE = "plsa"
+_BUILT_IN = Path(__file__).parent / "recipes"
+
+
+class Fitting(Settings):
+    """`sample_rows` bounds memory. `calibration_folds` of 0 calibrates on the training clips, which flatters."""
+
+    seed: int = Field(0, ge=0, lt=2**31)
+    sample_rows: int = Field(200_000, ge=100, le=5_000_000)
+    calibration_folds: int = Field(3, ge=0, le=20)
+
+
+class Recipe(Settings):
+    name: str = Field(min_length=1, max_length=100)
+    front_end: FrontEnd
+    projection: Annotated[Raw | Standard, Field(discriminator="kind")] = Standard(kind="standard")
+    quantiser: KMeansWords
+    scorer: PlsaScorer
+    fitting: Fitting = Fitting()
+
+    def changed(self, changes: Mapping[str, Any]) -> "Recipe":
+        """A copy with other values. A key is `section.setting`, or a setting that only one section has."""
+        values = self.model_dump()
+        # A new kind starts from its own defaults, so kinds go first.
+        for key, value in sorted(changes.items(), key=lambda change: not change[0].endswith(".kind")):
+            section, setting = self._resolve(key, values)
+            if setting == "kind" and value != values[section].get("kind"):
+                values[section] = {}
+            values[section][setting] = value
+        return validate(Recipe, values, f"recipe {self.name}")
+
+    def _resolve(self, key: str, values: dict[str, Any]) -> tuple[str, str]:
+        sections = [name for name, section in values.items() if isinstance(section, dict)]
+        section, _, setting = key.rpartition(".")
+        if section:
+            if section not in sections:
+                raise UsageError(f"unknown section {section!r} in {key!r}; {suggest(section, sections)}")
+            return section, setting
+        owners = [name for name in sections if setting in values[name]]
+        if len(owners) > 1:
+            raise UsageError(f"{key!r} is in several sections; write {' or '.join(f'{name}.{key}' for name in owners)}")
+        if not owners:
+            known = {setting for name in sections for setting in values[name]}
+            raise UsageError(f"recipe {self.name} has no setting {key!r}; {suggest(key, known)}")
+        return owners[0], setting
+
+
+def built_in_recipes() -> list[str]:
+    return sorted(path.stem for path in _BUILT_IN.glob("*.toml"))
+
+
+def load_recipe(recipe: str = DEFAULT_RECIPE, changes: Iterable[str] = ()) -> Recipe:
+    """A built-in recipe or a TOML file, with `key=value` changes."""
+    path = _BUILT_IN / f"{recipe}.toml" if recipe in built_in_recipes() else Path(recipe)
+    if not path.is_file():
+        raise UsageError(f"the recipe {recipe!r} is neither a file nor built in; {suggest(recipe, built_in_recipes())}")
+    loaded = validate(Recipe, {"name": path.stem} | read_toml(path), f"recipe {recipe}")
+    return loaded.changed({key: parse_value(value) for key, value in map(split_setting, changes)})
+
+
+def split_setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise UsageError(f"a setting is written key=value, not {text!r}")
+    return key.strip(), value.strip()
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value; anything else is text, so that words need no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text

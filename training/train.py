@@ -1,0 +1,25 @@
+"""Training a model on a library."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..models.model import Model
+from .clip import Clip
+from .fit import fit
+from .folds import group_clips
+from .library import for_training, require_genres
+from .recipe import Recipe
+from .recordings import Recordings
+from .workers import Workers
+
+
+def train(library: Sequence[Clip], recipe: Recipe, workers: Workers, *, name: str = "") -> Model:
+    """Fit `recipe` on the library's train and valid clips. Files that cannot be used are reported and left out."""
+    clips = for_training(library)
+    genres = require_genres(clips)
+    recordings = Recordings(recipe.front_end)
+    survey = recordings.survey(clips, workers)
+    require_genres(survey.musical, expected=genres)
+    groups, _ = group_clips(survey.musical, survey.fingerprints, by_artist=True)
+    model = fit(recipe, recordings, survey.musical, groups, workers)
+    return replace(model, name=name or model.name, trained_on=model.trained_on | {"skipped": len(survey.skipped)})

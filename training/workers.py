@@ -1,0 +1,69 @@
+"""Spreads work over processes with joblib, and tells the user how it is going."""
+
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+import joblib
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from threadpoolctl import threadpool_limits
+
+from ..text import printable
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below this many light items, starting processes costs more than it saves.
+_FEWEST_LIGHT_ITEMS = 2000
+
+
+@cache
+def _console() -> Console:
+    return Console(stderr=True)
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums in threads come in any order; with one thread a seed gives the same model on any number of cores."""
+    with threadpool_limits(1):
+        yield
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`jobs` is the number of processes, or -1 for one a core."""
+
+    jobs: int = -1
+    quiet: bool = True
+
+    def map(
+        self, work: Callable[[Item], Result], items: Sequence[Item], title: str, *, light: bool = False
+    ) -> Iterator[Result]:
+        """`work(item)` for each item, in order. `light` items take about a millisecond each."""
+        results: Iterator[Result]
+        if self.jobs == 1 or len(items) < (_FEWEST_LIGHT_ITEMS if light else 2):
+            results = map(work, items)
+        else:
+            parallel = joblib.Parallel(self.jobs, return_as="generator", initializer=_ignore_interrupts)
+            results = parallel(joblib.delayed(work)(item) for item in items)
+        if self.quiet or not _console().is_terminal:
+            yield from results
+            return
+        columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+        with Progress(*columns, console=_console(), transient=True, redirect_stdout=False) as progress:
+            yield from progress.track(results, len(items), description=title)
+
+    def report(self, message: str) -> None:
+        if not self.quiet:
+            _console().print(printable(message), markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+ALONE = Workers(jobs=1)
