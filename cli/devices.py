@@ -1,0 +1,16 @@
+from ..errors import GenredError
+from ..text import printable
+
+
+def devices() -> None:
+    """List microphones and other sound inputs."""
+    import shlex
+
+    from ..audio.devices import input_devices
+
+    found = input_devices()
+    if not found:
+        raise GenredError("no sound input was found; plug one in, or check that this user may use sound devices")
+    for device in found:
+        source = shlex.quote(f"mic:{printable(device.name)}")
+        print(f"{source:<40} {device.channels:>2} channels  {device.rate:g} Hz{'  (default)' * device.is_default}")

@@ -1,0 +1,43 @@
+"""Options and habits that several commands share."""
+
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..text import printable
+
+Model = Annotated[
+    str | None,
+    typer.Option("--model", "-m", metavar="M", help="A model file, or a bundled model's name (`genred model list`)."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: one a core.")]
+Endpoints = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[ENDPOINT]...", help="Daemons to subscribe to. Default: tcp://127.0.0.1:5577."),
+]
+Streams = Annotated[list[str] | None, typer.Option("--stream", metavar="NAME", help="Only this stream. Repeatable.")]
+Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders of genre folders, or manifest CSV files.")]
+Recipe = Annotated[str | None, typer.Option("--recipe", "-r", metavar="R", help="A built-in recipe or a TOML file.")]
+Set = Annotated[list[str] | None, typer.Option("--set", metavar="K=V", help="Change a recipe setting. Repeatable.")]
+GenreFromTags = Annotated[
+    bool, typer.Option("--genre-from-tags", help="In folders, take each file's genre from its tags.")
+]
+
+
+def note(message: object) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def on_stop(stop: Callable[[], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop())
+
+
+def run_until_stopped() -> None:
+    """For commands whose normal end is Ctrl-C or SIGTERM: unwind, and exit with 0."""
+    on_stop(lambda: sys.exit(0))

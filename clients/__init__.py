@@ -1,0 +1,20 @@
+"""Subscribers. They know only the protocol."""
+
+from ..protocol import Change, Event, Heartbeat, Prediction, Status
+from .notices import Heard, Lost, Notice, Quiet, Restarted
+from .subscriber import AsyncSubscriber, Subscriber
+
+__all__ = [
+    "AsyncSubscriber",
+    "Change",
+    "Event",
+    "Heard",
+    "Heartbeat",
+    "Lost",
+    "Notice",
+    "Prediction",
+    "Quiet",
+    "Restarted",
+    "Status",
+    "Subscriber",
+]

@@ -1,0 +1,106 @@
+"""The current state of every stream, from events and notices. Clients act on this, so a backlog costs them nothing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from ..protocol import Health, Heartbeat, State, Status, StreamEvent, Verdict
+from .notices import Heard, Message, Quiet, Restarted
+
+Key: TypeAlias = tuple[str, str]
+"""A daemon's name and a stream's."""
+
+
+@dataclass
+class Row:
+    """One stream. Its health is `unknown` while its daemon is not being heard."""
+
+    daemon: str
+    stream: str
+    run: str = ""
+    health: Health | Literal["unknown"] = "connecting"
+    detail: str = ""
+    state: State | None = None
+    genre: str | None = None
+    confidence: float | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+    level_db: float | None = None
+    title: str | None = None
+    position: float = 0.0
+    time: float = 0.0
+
+    @property
+    def label(self) -> str:
+        """One word for what is on: a genre, a state, or a health other than live."""
+        return self.genre or self.state or self.health
+
+    def go_silent(self) -> None:
+        self.state = self.genre = self.confidence = self.level_db = self.title = None
+        self.scores = {}
+
+
+class Board:
+    def __init__(self) -> None:
+        self.rows: dict[Key, Row] = {}
+        self.quiet: set[str] = set()
+
+    def update(self, messages: Iterable[Message]) -> set[Key]:
+        """Returns the keys that were touched. One that is no longer in `rows` has been removed."""
+        touched: set[Key] = set()
+        for message in messages:
+            if isinstance(message, StreamEvent):
+                touched.add(key := (message.daemon, message.stream))
+                self._hear(key, message)
+            elif isinstance(message, Heartbeat):
+                touched |= self._prune(message)
+            elif isinstance(message, Heard):
+                self.quiet.discard(message.endpoint)
+            elif isinstance(message, Quiet | Restarted):
+                touched |= self._lose(message)
+        return touched
+
+    def _hear(self, key: Key, event: StreamEvent) -> None:
+        row = self.rows.get(key) or self.rows.setdefault(key, Row(*key))
+        if isinstance(event, Status):
+            row.health, row.detail = event.health, event.detail
+            if event.health == "removed":
+                del self.rows[key]
+            elif event.health != "live":
+                row.go_silent()
+            elif (event.run != row.run or event.position > row.position or not row.state) and event.state:
+                # Otherwise it is a replay that is older than the change already seen.
+                if (row.state, row.genre) != (event.state, event.genre):
+                    row.confidence, row.scores = None, {}
+                row.state, row.genre = event.state, event.genre
+            elif event.position < row.position:
+                return
+        elif isinstance(event, Verdict):
+            row.state, row.genre, row.confidence = event.state, event.genre, event.confidence
+            row.scores, row.level_db, row.title = event.scores, event.level_db, event.title
+            if event.state and row.health != "live":
+                row.health, row.detail = "live", ""
+        row.run, row.position, row.time = event.run, event.position, event.time
+
+    def _prune(self, heartbeat: Heartbeat) -> set[Key]:
+        """Forget streams whose removal was missed."""
+        current = set(heartbeat.streams)
+        gone = {
+            key
+            for key, row in self.rows.items()
+            if row.daemon == heartbeat.daemon
+            and row.stream not in current
+            and (row.run == heartbeat.run or row.health == "unknown")
+        }
+        for key in gone:
+            del self.rows[key]
+        return gone
+
+    def _lose(self, notice: Quiet | Restarted) -> set[Key]:
+        if isinstance(notice, Quiet):
+            self.quiet.add(notice.endpoint)
+        lost = {key for key, row in self.rows.items() if row.run == notice.run}
+        for key in lost:
+            row = self.rows[key]
+            row.health, row.detail = "unknown", "the daemon is not answering"
+            row.go_silent()
+        return lost

@@ -1,0 +1,43 @@
+"""Showing events on standard output, in the form that suits where it leads."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+
+from ..protocol import Change, Event, to_json
+from ..text import clock, printable
+from .notices import Message
+
+
+def display(*, as_json: bool, history: bool = False) -> AbstractContextManager[Callable[[Iterable[Message]], None]]:
+    """Every event as JSON; or else a live table on a terminal, and a line for each change elsewhere.
+
+    With `history`, those lines also scroll by above the table.
+    """
+    if as_json:
+        return nullcontext(_print_json)
+    if not sys.stdout.isatty():
+        return nullcontext(_print_changes)
+    from .terminal import live_table
+
+    return live_table(_print_changes if history else None)
+
+
+def _print_json(messages: Iterable[Message]) -> None:
+    _write(to_json(message) for message in messages if isinstance(message, Event))
+
+
+def _print_changes(messages: Iterable[Message]) -> None:
+    _write(_describe(message) for message in messages if isinstance(message, Change))
+
+
+def _describe(change: Change) -> str:
+    heard: str = "music, unsure" if change.state == "music" else change.state or "off"
+    if change.genre:
+        heard = f"{change.genre} ({change.confidence or 0:.0%})"
+    return printable(f"{change.stream}  {clock(change.position)}  {heard}  {change.title or ''}".rstrip())
+
+
+def _write(lines: Iterable[str]) -> None:
+    sys.stdout.write("".join(f"{line}\n" for line in lines))
+    sys.stdout.flush()

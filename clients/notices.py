@@ -1,0 +1,80 @@
+"""What a subscriber works out for itself from the run and seq of events, and from their absence."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ..protocol import Event
+
+
+@dataclass(frozen=True)
+class Lost:
+    """`count` events on `topic` never arrived."""
+
+    endpoint: str
+    topic: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Quiet:
+    """Nothing has come for a while, not even a heartbeat. `daemon` and `run` are empty if nothing ever did."""
+
+    endpoint: str
+    daemon: str
+    run: str
+
+
+@dataclass(frozen=True)
+class Heard:
+    """The endpoint speaks, for the first time or after it was quiet."""
+
+    endpoint: str
+
+
+@dataclass(frozen=True)
+class Restarted:
+    """The endpoint is now served by another run than `run`, whose state no longer holds."""
+
+    endpoint: str
+    daemon: str
+    run: str
+
+
+Notice: TypeAlias = Lost | Quiet | Heard | Restarted
+Message: TypeAlias = Event | Notice
+
+
+class Watch:
+    """Follows one endpoint. `sequences` is shared, so that one daemon reached by two endpoints counts once."""
+
+    def __init__(self, endpoint: str, sequences: dict[str, dict[str, int]]) -> None:
+        self._endpoint = endpoint
+        self._sequences = sequences
+        self._daemon = self._run = ""
+        self._heard_at = time.monotonic()
+        self._quiet = False
+
+    def sift(self, event: Event) -> Iterator[Message]:
+        """The event unless it is a repeat, after any notice that it gives rise to."""
+        if self._quiet or not self._run:
+            yield Heard(self._endpoint)
+        self._heard_at, self._quiet = time.monotonic(), False
+        if event.run != self._run:
+            if self._run:
+                self._sequences.pop(self._run, None)
+                yield Restarted(self._endpoint, self._daemon, self._run)
+            self._daemon, self._run = event.daemon, event.run
+        seen, topic = self._sequences.setdefault(event.run, {}), event.topic
+        last = seen.get(topic, event.seq - 1)
+        if event.seq > last:
+            seen[topic] = event.seq
+            if event.seq > last + 1:
+                yield Lost(self._endpoint, topic, event.seq - last - 1)
+            yield event
+
+    def check(self, patience: float) -> Iterator[Quiet]:
+        if not self._quiet and time.monotonic() - self._heard_at > patience:
+            self._quiet = True
+            yield Quiet(self._endpoint, self._daemon, self._run)

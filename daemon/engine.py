@@ -1,0 +1,143 @@
+"""Classifies a set of streams in batches. It exchanges only messages with the rest of the daemon."""
+
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..models.listener import listen
+from ..models.model import Model
+from ..protocol import Event
+from ..units import HOP
+from .inlet import Inlet, QueuedHop
+from .settings import StreamSettings
+from .sources.start import start_source
+from .stream import Stream
+
+TICK_SECONDS = 0.5
+_HOPS_A_BATCH = 32
+# With many streams, a short wait for more hops makes each far cheaper.
+_GATHER_SECONDS_A_STREAM = 0.0004
+_LONGEST_GATHER_SECONDS = 0.06
+_FLUSH_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All the streams that an engine should have, and their models by the name in their settings."""
+
+    streams: Sequence[StreamSettings]
+    models: dict[str, Model]
+
+
+class Engine:
+    """Takes an Assignment, or None to stop, from `link`. Sends lists of events, at least one list a tick."""
+
+    def __init__(self, link: Connection) -> None:
+        self._link = link
+        self._streams: dict[str, Stream] = {}
+        self._outbox: list[Event] = []
+        self._orders: deque[Assignment | None] = deque()
+        self._ready: set[str] = set()
+        self._wake = threading.Event()
+        self._turn = threading.Lock()
+
+    def run(self) -> None:
+        threading.Thread(target=self._receive_orders, name="orders", daemon=True).start()
+        try:
+            with threadpool_limits(1), suppress(ConnectionError):
+                self._loop()
+        finally:
+            for stream in self._streams.values():
+                stream.inlet.close()
+
+    def _loop(self) -> None:
+        next_tick = 0.0
+        while True:
+            self._wake.wait(max(0, next_tick - time.monotonic()))
+            self._wake.clear()
+            while self._orders:
+                if (order := self._orders.popleft()) is None:
+                    return self._stop()
+                self._assign(order)
+            started = time.monotonic()
+            live = self._classify()
+            if started >= next_tick:
+                next_tick = started + TICK_SECONDS
+                for stream in self._streams.values():
+                    stream.check(started)
+                self._send(even_if_empty=True)
+            if live and len(self._streams) > 1:
+                gather = min(_GATHER_SECONDS_A_STREAM * len(self._streams), _LONGEST_GATHER_SECONDS)
+                time.sleep(max(0, started + gather - time.monotonic()))
+
+    def _receive_orders(self) -> None:
+        order = None
+        while True:
+            try:
+                order = self._link.recv()
+            except (EOFError, OSError):
+                order = None
+            self._orders.append(order)
+            self._wake.set()
+            if order is None:
+                return
+
+    def _assign(self, assignment: Assignment) -> None:
+        for settings in assignment.streams:
+            inlet = Inlet(partial(self._notify, settings.name), self._turn)
+            self._streams[settings.name] = Stream(settings, assignment.models[settings.model], inlet, self._outbox)
+            start_source(settings.name, settings.source, inlet)
+
+    def _notify(self, name: str) -> None:
+        self._ready.add(name)
+        self._wake.set()
+
+    def _classify(self) -> bool:
+        """One round over the streams that have hops waiting. Returns whether they were all live ones."""
+        names = [self._ready.pop() for _ in range(len(self._ready))]
+        streams = [self._streams[name] for name in names if name in self._streams]
+        now = time.monotonic()
+        groups: defaultdict[tuple[Model, int], list[tuple[Stream, list[QueuedHop]]]] = defaultdict(list)
+        for stream in streams:
+            if hops := stream.take(_HOPS_A_BATCH, now):
+                groups[stream.listener.model, len(hops)].append((stream, hops))
+            if stream.inlet.queue:
+                self._notify(stream.settings.name)
+        for (_, hop_count), members in groups.items():
+            size = _HOPS_A_BATCH // hop_count
+            for start in range(0, len(members), size):
+                self._classify_batch(members[start : start + size])
+        for stream in streams:
+            stream.check(now)
+        self._send()
+        return bool(groups) and all(hop_count < _HOPS_A_BATCH // 2 for _, hop_count in groups)
+
+    def _classify_batch(self, members: list[tuple[Stream, list[QueuedHop]]]) -> None:
+        with self._turn:
+            audio = np.concatenate([hop.audio for _, hops in members for hop in hops]).reshape(len(members), -1, HOP)
+            readings = listen([stream.listener for stream, _ in members], audio)
+            for (stream, hops), its_readings in zip(members, readings, strict=True):
+                stream.hear(hops, its_readings)
+
+    def _send(self, *, even_if_empty: bool = False) -> None:
+        if self._outbox or even_if_empty:
+            self._link.send(self._outbox)
+            self._outbox.clear()
+
+    def _stop(self) -> None:
+        for stream in self._streams.values():
+            stream.inlet.close()
+        deadline = time.monotonic() + _FLUSH_SECONDS
+        while self._ready and time.monotonic() < deadline:
+            self._classify()
+        for stream in self._streams.values():
+            stream.stop("ended")
+        self._send()

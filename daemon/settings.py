@@ -1,0 +1,127 @@
+"""What the daemon is asked to do."""
+
+import os
+import re
+import socket
+import stat
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from ..errors import UsageError
+from ..models.artifact import DEFAULT_MODEL
+from ..models.listener import Listening
+from ..protocol import DEFAULT_ENDPOINT, STREAM_NAME
+
+MOST_STREAMS = 10_000
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_NAMED = re.compile(r"([A-Za-z0-9_-]+)=(.*)", re.DOTALL)
+_LONGEST_DERIVED_NAME = 56
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceSettings:
+    """Where audio comes from. `location` may hold a secret, so it is never shown; `shown` is."""
+
+    location: str = field(default="mic", repr=False)
+    paced: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.location or "\0" in self.location:
+            raise UsageError("a source is empty; give mic, mic:NAME, a file, a URL or -")
+        if scheme := _SCHEME.match(self.location):
+            if scheme[1].lower() not in ("http", "https"):
+                raise UsageError(f"{scheme[1]}:// sources are not supported; use http or https, or pipe audio to -")
+            try:
+                url = urlsplit(self.location)
+                valid = bool(url.hostname) and url.port != 0
+            except ValueError:
+                valid = False
+            if not valid:
+                raise UsageError("a URL has no valid host and port; write / ? # in a password as %2F %3F %23")
+
+    @property
+    def kind(self) -> Literal["device", "stdin", "url", "file"]:
+        if self.location == "mic" or self.location.startswith("mic:"):
+            return "device"
+        return "stdin" if self.location == "-" else "url" if _SCHEME.match(self.location) else "file"
+
+    @property
+    def shown(self) -> str:
+        """A URL's path and query can be a token, so only its host is shown."""
+        return str(urlsplit(self.location).hostname) if self.kind == "url" else self.location
+
+    def require_present(self) -> None:
+        if self.kind != "file":
+            return
+        try:
+            is_folder = stat.S_ISDIR(os.stat(self.location).st_mode)
+        except OSError as error:
+            # A URL typed without its scheme ends up here.
+            shown = re.split("[?#]", self.location)[0].rpartition("@")[2]
+            raise UsageError(
+                f"cannot open {shown}: {error.strerror}; give a file, an http(s):// URL, mic or -"
+            ) from None
+        if is_folder:
+            raise UsageError(f"{self.location} is a folder; name files in it, or use `genred classify`")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StreamSettings:
+    name: str = ""
+    source: SourceSettings = field(default_factory=SourceSettings)
+    model: str = DEFAULT_MODEL
+    listening: Listening = field(default_factory=Listening)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DaemonSettings:
+    streams: Sequence[StreamSettings]
+    name: str = field(default_factory=socket.gethostname)
+    bind: Sequence[str] = (DEFAULT_ENDPOINT,)
+    wait_for_subscriber: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.streams) > MOST_STREAMS:
+            raise UsageError(f"one daemon takes at most {MOST_STREAMS} streams, not {len(self.streams)}")
+        seen = set()
+        for stream in self.streams:
+            if not STREAM_NAME.fullmatch(stream.name):
+                raise UsageError(f"the stream name {stream.name[:80]!r} must be 1 to 64 letters, digits, _ or -")
+            if stream.name in seen:
+                raise UsageError(f"the stream name {stream.name!r} is given twice; choose another for one of them")
+            seen.add(stream.name)
+        if sum(stream.source.kind == "stdin" for stream in self.streams) > 1:
+            raise UsageError("only one stream can read standard input")
+
+
+def parse_sources(
+    arguments: Sequence[str], defaults: StreamSettings, taken: Sequence[str] = ()
+) -> list[StreamSettings]:
+    """Streams from `SOURCE` and `name=SOURCE` arguments. Derived names that clash are numbered in order."""
+    split = [
+        named.groups() if (named := _NAMED.fullmatch(text)) and not os.path.exists(text) else ("", text)
+        for text in arguments
+    ]
+    names = {*taken, *(name for name, _ in split)}
+    streams = []
+    for name, location in split:
+        source = replace(defaults.source, location=location)
+        if not name:
+            name = stem = _derived_name(source)
+            number = 1
+            while name in names:
+                number += 1
+                name = f"{stem}-{number}"
+            names.add(name)
+        streams.append(replace(defaults, name=name, source=source))
+    return streams
+
+
+def _derived_name(source: SourceSettings) -> str:
+    text = {"stdin": "stdin", "file": Path(source.location).stem}.get(source.kind, source.shown)
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub("[^A-Za-z0-9_]+", "-", plain)[:_LONGEST_DERIVED_NAME].strip("-") or "stream"
