@@ -1,0 +1,53 @@
+"""What the benchmarks share: their audio, and how a process is measured."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+
+DATA = Path(os.environ.get("GENRED_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
+GENRED = [str(Path(sys.executable).with_name("genred"))]
+ANY_PORT = ["--bind", "tcp://127.0.0.1:*"]
+BYTES_A_SECOND = 16_000
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def radio_mp3(path):
+    """The three full-quality clips as 128 kb/s 44.1 kHz stereo MP3 frames. Returns the length in seconds."""
+    with av.open(str(path), "w", format="mp3", options={"id3v2_version": "0", "write_xing": "0"}) as output:
+        stream = output.add_stream("libmp3lame", rate=44100, layout="stereo", bit_rate=8 * BYTES_A_SECOND)
+        for clip in sorted((DATA / "clips").glob("*.ogg")):
+            resampler = av.AudioResampler("fltp", "stereo", 44100)
+            with av.open(str(clip)) as source:
+                for frame in (part for whole in source.decode(audio=0) for part in resampler.resample(whole)):
+                    frame.pts = None
+                    output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    return path.stat().st_size / BYTES_A_SECOND
+
+
+def measure(command, **options):
+    """What a command costs, with its children."""
+    started = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

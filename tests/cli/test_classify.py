@@ -1,0 +1,39 @@
+import csv
+
+import numpy as np
+import pytest
+
+from support.needs import data
+from support.processes import genred, json_lines, refusal
+from support.sound import real, write
+
+
+@pytest.mark.parametrize(("model", "least"), [("plsa", 0.53)])
+def test_bundled_models_on_the_gtzan_test_part(model, least):
+    with data("gtzan/manifest.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] == "test"]
+    lines = json_lines(genred("classify", "--json", "--model", model, *(data("gtzan") / row["path"] for row in rows)))
+    tops = [max(line["scores"], key=line["scores"].get, default=None) for line in lines]
+    assert len(rows) == 290
+    assert np.mean([top == row["genre"] for top, row in zip(tops, rows, strict=True)]) >= least
+
+
+def test_a_bad_file_does_not_stop_the_batch(tmp_path):
+    write(tmp_path / "a.mp3", b"")
+    write(tmp_path / "b.wav", real())
+    write(tmp_path / "c.wav", np.zeros(48000))
+    empty, music, silent, missing = json_lines(genred("classify", tmp_path, tmp_path / "d.mp3", "--json", code=1))
+    assert empty == {"path": str(tmp_path / "a.mp3"), "error": "the file is empty"}
+    assert (music["state"], music["genre"], music["confidence"]) == ("music", "classical", music["scores"]["classical"])
+    assert (silent["state"], silent["genre"], silent["scores"]) == ("silence", None, {})
+    assert "no such file" in missing["error"]
+
+
+def test_a_file_name_cannot_drive_the_terminal(tmp_path):
+    write(tmp_path / "a\x1b[2J\nb.wav", np.zeros(48000))
+    (line,) = genred("classify", tmp_path).stdout.splitlines()
+    assert "\x1b" not in line
+
+
+def test_an_empty_folder_is_an_error(tmp_path):
+    assert "no audio files" in refusal("classify", tmp_path, code=1)

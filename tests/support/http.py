@@ -1,0 +1,70 @@
+"""A loopback server that answers as well or as badly as a test asks."""
+
+import socketserver
+import threading
+from contextlib import suppress
+from http.client import parse_headers
+
+
+class Request:
+    def __init__(self, handler, target, headers):
+        self.target, self.headers = target, headers
+        self.send = handler.wfile.write
+        self.pause = handler.server.closing.wait
+
+    def head(self, status="HTTP/1.0 200 OK", **headers):
+        lines = [status, *(f"{name.replace('_', '-')}: {value}" for name, value in headers.items()), "", ""]
+        self.send("\r\n".join(lines).encode("latin-1"))
+
+    def file(self, body, **headers):
+        self.head(Content_Length=len(body), **headers)
+        self.send(body)
+
+    def live(self, body, **headers):
+        """Send `body` at once, and then stay connected in silence."""
+        self.head(**headers)
+        self.send(body)
+        self.pause()
+
+    def trickle(self, body, bytes_a_second):
+        for start in range(0, len(body), bytes_a_second // 10):
+            self.send(body[start : start + bytes_a_second // 10])
+            if self.pause(0.1):
+                return
+
+
+class _Handler(socketserver.StreamRequestHandler):
+    def handle(self):
+        with suppress(OSError, IndexError):
+            request = Request(self, self.rfile.readline().decode().split()[1], parse_headers(self.rfile))
+            self.server.requests.append(request)
+            answer = self.server.routes.get(request.target.partition("?")[0])
+            if answer is None:
+                request.head("HTTP/1.0 404 Not Found")
+            elif isinstance(answer, bytes | str):
+                request.file(answer if isinstance(answer, bytes) else answer.encode())
+            else:
+                answer(request)
+
+
+class Server(socketserver.ThreadingTCPServer):
+    """`routes` maps a path to a body, or to a function that takes a Request."""
+
+    daemon_threads = True
+    allow_reuse_address = True
+    request_queue_size = 128
+
+    def __init__(self, routes=None, *, port=0, tls=None):
+        super().__init__(("127.0.0.1", port), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        self.routes = {} if routes is None else routes
+        self.requests = []
+        self.closing = threading.Event()
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __exit__(self, *details):
+        self.closing.set()
+        self.shutdown()
+        super().__exit__(*details)
