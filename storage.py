@@ -15,8 +15,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "genred"
 
 
-def require_writable(path: Path) -> None:
-    """Refuse a bad output path before the work that would fill it."""
+def require_writable(path: Path, *, suffixes: tuple[str, ...] = ()) -> None:
+    """Refuse a bad output path before the work that would fill it. Only a file with one of `suffixes` is replaced."""
+    if suffixes and path.exists() and not path.is_dir() and path.suffix.lower() not in suffixes:
+        raise UsageError(f"{path} exists and is not a {suffixes[0]} file; name another file")
     if path.is_dir():
         raise UsageError(f"{path} is a folder; name a file to write")
     if not path.parent.is_dir():

@@ -11,9 +11,9 @@ from ..errors import GenredError
 from ..text import printable
 
 COMMANDS = {
-    "Listen": ("demo", "run", "classify", "devices"),
+    "Listen": ("demo", "run", "classify", "similar", "devices"),
     "Use the events": ("watch",),
-    "Models": ("train", "model"),
+    "Models": ("train", "evaluate", "tune", "model"),
 }
 _INTERRUPTED = 130
 # Typer does not export the base class of its usage errors.

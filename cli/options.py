@@ -27,6 +27,10 @@ Set = Annotated[list[str] | None, typer.Option("--set", metavar="K=V", help="Cha
 GenreFromTags = Annotated[
     bool, typer.Option("--genre-from-tags", help="In folders, take each file's genre from its tags.")
 ]
+Folds = Annotated[int | None, typer.Option("--folds", metavar="N", help="Cross-validate with N folds.")]
+IgnoreArtists = Annotated[
+    bool, typer.Option("--ignore-artists", help="Let an artist be on both sides of a split. This flatters.")
+]
 
 
 def note(message: object) -> None:

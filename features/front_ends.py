@@ -6,7 +6,7 @@ float32. It looks at no audio after a hop's end, and keeps its state in the batc
 
 from typing import TypeAlias
 
+from .lpc import Lpc
 from .mfcc import Mfcc
 
-FrontEnd: TypeAlias = Mfcc
-FRONT_ENDS: dict[str, type[FrontEnd]] = {"mfcc": Mfcc}
+FrontEnd: TypeAlias = Mfcc | Lpc

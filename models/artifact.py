@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import GenredError, ModelError, UsageError, suggest
 from ..features.batch import Batch
-from ..features.front_ends import FRONT_ENDS
+from ..features.front_ends import FrontEnd
 from ..storage import atomic_write, require_writable
 from ..units import HOP, Array
 from .calibration import Calibration
@@ -32,13 +32,7 @@ _BUNDLED = Path(__file__).parent
 _PLAIN_FIELDS = ("name", "labels", "recipe", "trained_on", "measured")
 _PARTS: dict[str, type] = {
     part.__name__: part
-    for part in (
-        Projection,
-        Calibration,
-        *FRONT_ENDS.values(),
-        *(get_args(Quantiser) or [Quantiser]),
-        *(get_args(Scorer) or [Scorer]),
-    )
+    for part in (Projection, Calibration, *get_args(FrontEnd), *get_args(Quantiser), *get_args(Scorer))
 }
 
 

@@ -65,8 +65,13 @@ class Classifier:
 
 def classify_file(path: str | os.PathLike[str], model: Model | str | os.PathLike[str] = DEFAULT_MODEL) -> Summary:
     """One answer for a file. Raises AudioError if it is empty, too short or not audio."""
-    listener = Listener(model if isinstance(model, Model) else load_model(model), Listening())
+    loaded = model if isinstance(model, Model) else load_model(model)
+    return tally_file(Path(path), loaded).summarise(loaded)
+
+
+def tally_file(path: Path, model: Model) -> Tally:
+    listener = Listener(model, Listening())
     listener.tally = tally = Tally()
-    for hops in file_hops(Path(path)):
+    for hops in file_hops(path):
         admit([listener], hops[None])
-    return tally.summarise(listener.model)
+    return tally

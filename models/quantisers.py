@@ -39,4 +39,80 @@ class Codebook:
         return histogram(self.closeness(rows).argmax(axis=-1), len(self.centres))
 
 
-Quantiser: TypeAlias = Codebook
+@dataclass(frozen=True, eq=False)
+class NearestVote:
+    """Each row votes for the commonest genre among its nearest prototypes; the nearest one settles a tie."""
+
+    codebook: Codebook
+    genres: Array
+    neighbours: int
+
+    def classify(self, rows: Array) -> Array:
+        closeness = self.codebook.closeness(rows.reshape(-1, rows.shape[-1]))
+        each = np.arange(len(closeness))
+        votes = np.zeros((len(closeness), self.genres.max() + 1), np.float32)
+        for rank in range(min(self.neighbours, len(self.genres))):
+            nearest = closeness.argmax(axis=1)
+            closeness[each, nearest] = -np.inf
+            votes[each, self.genres[nearest]] += 1 + 0.5 ** (rank + 1)
+        return np.asarray(votes.argmax(axis=1)).reshape(rows.shape[:-1])
+
+    def count(self, rows: Array) -> Array:
+        return histogram(self.classify(rows), int(self.genres.max()) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Node n sends a row to `children[n, 1]` if its `columns[n]` exceeds `thresholds[n]`, else to `children[n, 0]`.
+
+    The first `cells` nodes are the leaves, which lead to themselves. The last node is the root.
+    """
+
+    columns: Array
+    thresholds: Array
+    children: Array
+    cells: int
+
+    def cell(self, rows: Array) -> Array:
+        values, children = rows.ravel(), self.children.ravel()
+        starts = np.arange(0, values.size, rows.shape[-1])
+        nodes = np.full(len(starts), len(self.columns) - 1)
+        for _ in range(len(self.columns)):
+            above = values.take(starts + self.columns.take(nodes)) > self.thresholds.take(nodes)
+            nodes = children.take(nodes + nodes + above)
+            if nodes.max() < self.cells:
+                return np.asarray(nodes.reshape(rows.shape[:-1]))
+        raise ValueError("the tree has a cycle")
+
+    def count(self, rows: Array) -> Array:
+        return histogram(self.cell(rows), self.cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixtures:
+    """A diagonal Gaussian mixture for each genre. A hop's vector is its rows' mean log-likelihood under each.
+
+    `means` and `variances` are (components, genres, width); `log_weights` is (components, genres).
+    """
+
+    means: Array
+    variances: Array
+    log_weights: Array
+
+    @cached_property
+    def _terms(self) -> tuple[Array, Array]:
+        pull = self.means / self.variances
+        matrix = np.concatenate((-0.5 / self.variances, pull), axis=-1)
+        constants = self.log_weights - 0.5 * (np.log(2 * np.pi * self.variances) + pull * self.means).sum(axis=-1)
+        return np.ascontiguousarray(matrix.reshape(constants.size, -1).T), constants
+
+    def count(self, rows: Array) -> Array:
+        matrix, constants = self._terms
+        joint = times(np.concatenate((rows * rows, rows), axis=-1), matrix).reshape(*rows.shape[:2], *constants.shape)
+        joint += constants
+        peak = joint.max(axis=2)
+        spread = np.exp(np.maximum(joint - peak[:, :, None], -40)).sum(axis=2)
+        return np.asarray((peak + np.log(spread)).mean(axis=1))
+
+
+Quantiser: TypeAlias = Codebook | NearestVote | Tree | Mixtures

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -59,4 +59,32 @@ class Plsa:
         return np.asarray(mixture @ towards / (np.sqrt(np.vecdot(mixture, mixture @ inner))[:, None] + TINY))
 
 
-Scorer: TypeAlias = Plsa
+@dataclass(frozen=True, eq=False)
+class Templates:
+    """Foote's scorer: how near a window's histogram is to each genre's. `templates` is (genres, size)."""
+
+    templates: Array
+    distance: Literal["cosine", "euclidean"]
+
+    @cached_property
+    def _directions(self) -> Array:
+        return unit_length(self.templates).T
+
+    def score(self, means: Array) -> Array:
+        if self.distance == "cosine":
+            return np.asarray(unit_length(means) @ self._directions)
+        # Minus the squared distance, without the term that is the same for every genre.
+        return np.asarray(2 * (means @ self.templates.T) - np.vecdot(self.templates, self.templates))
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Each bin adds its row of (size, genres) `weights`: a vote, or a log-likelihood."""
+
+    weights: Array
+
+    def score(self, means: Array) -> Array:
+        return np.asarray(means @ self.weights)
+
+
+Scorer: TypeAlias = Plsa | Templates | Linear

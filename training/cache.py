@@ -30,6 +30,10 @@ def _limit() -> int:
         raise UsageError(f"GENRED_CACHE_GB must be a number such as 2.5, not {setting!r}") from None
 
 
+def digest(key: object) -> str:
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+
+
 def file_key(path: Path) -> tuple[str, int, int]:
     """Changes when the file does."""
     try:
@@ -48,17 +52,31 @@ class Cache:
 
     def get(self, key: object, compute: Callable[[], Array]) -> Array:
         """The array stored under `repr(key)`, or else the result of `compute`, stored."""
-        path = self.folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.npy"
-        with suppress(OSError, ValueError, EOFError):
-            stored: Array = np.load(path, allow_pickle=False)
-            with suppress(OSError):
-                os.utime(path)
-            return stored
-        array = compute()
-        if array.nbytes < self.limit:
-            with suppress(OSError, GenredError):
-                self._store(path, array)
+        if (array := self.load(key)) is None:
+            self.store(key, array := compute())
         return array
+
+    def load(self, key: object) -> Array | None:
+        path = self._path(key)
+        try:
+            array: Array = np.load(path, allow_pickle=False)
+        except (OSError, ValueError, EOFError):
+            return None
+        with suppress(OSError):
+            os.utime(path)
+        return array
+
+    def store(self, key: object, array: Array) -> None:
+        if array.nbytes >= self.limit:
+            return
+        with suppress(OSError, GenredError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with atomic_write(self._path(key), durable=False) as file:
+                np.save(file, array, allow_pickle=False)
+        _written_since_trim[self.folder] += array.nbytes
+        if _written_since_trim[self.folder] > _TRIM_AFTER * self.limit:
+            del _written_since_trim[self.folder]
+            self.trim()
 
     def trim(self) -> None:
         entries = []
@@ -76,11 +94,5 @@ class Cache:
                 with suppress(OSError):
                     path.unlink()
 
-    def _store(self, path: Path, array: Array) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path, durable=False) as file:
-            np.save(file, array, allow_pickle=False)
-        _written_since_trim[self.folder] += array.nbytes
-        if _written_since_trim[self.folder] > _TRIM_AFTER * self.limit:
-            del _written_since_trim[self.folder]
-            self.trim()
+    def _path(self, key: object) -> Path:
+        return self.folder / f"{digest(key)}.npy"

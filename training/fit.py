@@ -66,6 +66,7 @@ class _Fitter:
         return np.asarray(self.recordings.get(self.clips[index].path).music["rows"])
 
     def sample(self, chosen: Array) -> Sample:
+        sizes = np.bincount(self.genres[chosen])
         chosen = chosen[even_choice(self.genres[chosen], _MOST_SAMPLED_CLIPS, self.seed)]
         clips_by_genre = np.bincount(self.genres[chosen])
         quotas = np.ceil(self.recipe.fitting.sample_rows / len(clips_by_genre) / clips_by_genre).astype(int)
@@ -75,13 +76,13 @@ class _Fitter:
             rows = self.rows(index)
             rows = rows.reshape(-1, rows.shape[-1])
             parts.append(rows[np.sort(random.permutation(len(rows))[: quotas[self.genres[index]]])])
-        return Sample(np.concatenate(parts), np.repeat(self.genres[chosen], [len(part) for part in parts]))
+        return Sample(np.concatenate(parts), np.repeat(self.genres[chosen], [len(part) for part in parts]), sizes)
 
     def vocabulary(self, chosen: Array) -> Vocabulary:
         sample = self.sample(chosen)
         with one_thread():
             projection = self.recipe.projection.fit(sample, self.seed)
-            sample = Sample(projection.apply(sample.rows), sample.genres)
+            sample = sample._replace(rows=projection.apply(sample.rows))
             return Vocabulary(projection, self.recipe.quantiser.fit(sample, self.seed))
 
     def documents(self, vocabulary: Vocabulary, chosen: Array, workers: Workers = ALONE) -> Documents:

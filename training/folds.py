@@ -52,3 +52,17 @@ def held_out_parts(genres: Array, groups: Array, count: int, seed: int) -> list[
             if mask.any():
                 parts.append(mask)
     return parts
+
+
+def held_out_share(genres: Array, groups: Array, share: float, seed: int) -> Array:
+    """A mask of whole groups that comes close to `share` of each genre, and leaves some of each on both sides."""
+    sizes = np.bincount(genres)
+    held = np.zeros_like(sizes)
+    mask = np.zeros(len(genres), bool)
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    for group in np.random.default_rng(seed).permutation(len(members)):
+        after = held + np.bincount(genres[members[group]], minlength=len(sizes))
+        closer = np.abs(after - share * sizes).sum() < np.abs(held - share * sizes).sum()
+        if (after < sizes).all() and (closer or after[held == 0].any()):
+            held, mask[members[group]] = after, True
+    return mask

@@ -3,16 +3,20 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ..errors import UsageError, suggest
 from ..features.front_ends import FrontEnd
 from ..validation import read_toml, validate
+from .lvq import Olvq1
+from .mixtures import GenreMixtures
 from .plsa import PlsaScorer
 from .projections import Raw, Standard
 from .settings import Settings
+from .templates import SumScorer, TemplateScorer, VoteScorer
+from .tree import TreeCells
 from .words import KMeansWords
 
 DEFAULT_RECIPE = "plsa"
@@ -29,11 +33,21 @@ class Fitting(Settings):
 
 class Recipe(Settings):
     name: str = Field(min_length=1, max_length=100)
-    front_end: FrontEnd
+    front_end: Annotated[FrontEnd, Field(discriminator="kind")]
     projection: Annotated[Raw | Standard, Field(discriminator="kind")] = Standard(kind="standard")
-    quantiser: KMeansWords
-    scorer: PlsaScorer
+    quantiser: Annotated[KMeansWords | TreeCells | Olvq1 | GenreMixtures, Field(discriminator="kind")]
+    scorer: Annotated[PlsaScorer | TemplateScorer | VoteScorer | SumScorer, Field(discriminator="kind")]
     fitting: Fitting = Fitting()
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        gives = f"the quantiser {self.quantiser.kind} gives {self.quantiser.output}"
+        if self.quantiser.output == "histogram" and self.scorer.kind == "sum":
+            raise ValueError(f"{gives} counts, which the scorer sum cannot use; choose plsa, templates or vote")
+        if self.quantiser.output != "histogram" and self.scorer.kind != "sum":
+            other = ", or quantiser.output=histogram" if self.quantiser.kind == "olvq1" else ""
+            raise ValueError(f"{gives} for each genre, not a histogram; set scorer.kind=sum{other}")
+        return self
 
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":
         """A copy with other values. A key is `section.setting`, or a setting that only one section has."""

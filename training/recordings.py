@@ -66,9 +66,8 @@ def record(front_end: FrontEnd, blocks: Iterable[Array]) -> Array:
 
 @dataclass(frozen=True)
 class Survey:
-    """Which clips can be read, and which of them are copies of one another."""
+    """The clips that hold music, a fingerprint of each file that can be read, and why the others are of no use."""
 
-    readable: list[Clip]
     musical: list[Clip]
     fingerprints: dict[Path, str]
     skipped: dict[Path, str]
@@ -87,12 +86,11 @@ class Recordings:
 
     def survey(self, clips: Sequence[Clip], workers: Workers) -> Survey:
         """Decode every clip that is not in the cache, and report those that are of no use or are labelled twice."""
-        survey = Survey([], [], {}, {})
+        survey = Survey([], {}, {})
         copies: defaultdict[str, list[Clip]] = defaultdict(list)
         paths = [clip.path for clip in clips]
         for clip, (fingerprint, fault) in zip(clips, workers.map(self._inspect, paths, "Listening"), strict=True):
             if fingerprint:
-                survey.readable.append(clip)
                 survey.fingerprints[clip.path] = fingerprint
             if fault:
                 survey.skipped[clip.path] = fault

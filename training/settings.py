@@ -12,11 +12,15 @@ class Settings(BaseModel):
 
 
 class Sample(NamedTuple):
-    """(count, width) `rows` to fit on, and each row's genre as an index into the sorted labels."""
+    """(count, width) `rows` to fit on, and each row's genre as an index into the sorted labels.
+
+    Genres are sampled evenly; `genre_sizes` has their true numbers of clips.
+    """
 
     rows: Array
     genres: Array
+    genre_sizes: Array
 
     @property
     def genre_count(self) -> int:
-        return int(self.genres.max()) + 1
+        return len(self.genre_sizes)

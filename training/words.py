@@ -18,6 +18,7 @@ class KMeansWords(Settings):
     words: int = Field(2000, ge=2, le=20_000)
     rounds: int = Field(20, ge=1, le=1000)
     supervised: ClassVar[bool] = False
+    output: ClassVar[str] = "histogram"
 
     def fit(self, sample: Sample, seed: int) -> Codebook:
         from sklearn.cluster import KMeans

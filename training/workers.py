@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TypeVar
 
@@ -43,6 +43,7 @@ class Workers:
 
     jobs: int = -1
     quiet: bool = True
+    _reported: set[str] = field(default_factory=set)
 
     def map(
         self, work: Callable[[Item], Result], items: Sequence[Item], title: str, *, light: bool = False
@@ -62,7 +63,9 @@ class Workers:
             yield from progress.track(results, len(items), description=title)
 
     def report(self, message: str) -> None:
-        if not self.quiet:
+        """Say something once, however many recipes run into it."""
+        if not self.quiet and message not in self._reported:
+            self._reported.add(message)
             _console().print(printable(message), markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 

@@ -8,7 +8,7 @@ from support.processes import genred, json_lines, refusal
 from support.sound import real, write
 
 
-@pytest.mark.parametrize(("model", "least"), [("plsa", 0.53)])
+@pytest.mark.parametrize(("model", "least"), [("plsa", 0.53), ("treeq", 0.43), ("olvq1", 0.43)])
 def test_bundled_models_on_the_gtzan_test_part(model, least):
     with data("gtzan/manifest.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == "test"]

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genred.features.batch import Batch
+from genred.features.lpc import Lpc
 from genred.features.mfcc import Mfcc
 from genred.models import Classifier, Listening, bundled_models, load_model
 from genred.models.listener import Listener, listen
@@ -15,6 +16,8 @@ from support.sound import real, resampled
 
 HOPS = 30
 FRONT_ENDS = [
+    Lpc(rows="frames", cepstra=True),
+    Lpc(window_ms=50, step_ms=25, preemphasis=0.9),
     Mfcc(),
     Mfcc(rows="frames", deltas=2, stack=3, energy="log", preemphasis=0.97),
     Mfcc(window_ms=10, step_ms=50),

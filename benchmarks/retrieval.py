@@ -1,0 +1,28 @@
+"""Precision at 5 of `genred similar`: each GTZAN test clip is a query against the rest, by other artists only."""
+
+from functools import partial
+
+import numpy as np
+from common import DATA, markdown
+
+from genred.audio.parallel import map_files
+from genred.errors import AudioError
+from genred.models import bundled_models, load_model
+from genred.training.manifest import read_manifest
+from genred.training.similar import signature
+
+if __name__ == "__main__":
+    clips = [clip for clip in read_manifest(DATA / "gtzan/manifest.csv") if clip.split == "test"]
+    rows = []
+    for name in bundled_models():
+        results = map_files(partial(signature, load_model(name)), [clip.path for clip in clips])
+        found = [
+            (clip, result) for clip, result in zip(clips, results, strict=True) if not isinstance(result, AudioError)
+        ]
+        signatures = np.array([result for _, result in found], np.float32)
+        genres = np.array([clip.genre for clip, _ in found])
+        artists = np.array([clip.artist or str(clip.path) for clip, _ in found])
+        nearness = np.where(artists[:, None] == artists, -1, signatures @ signatures.T)
+        hits = genres[np.argsort(-nearness, axis=1)[:, :5]] == genres[:, None]
+        rows.append([name, f"{hits.sum() / 5 / len(clips):.1%}"])
+    print(markdown(["Model", "Precision at 5"], rows))

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from genred.models import Summary
+from genred.training.clip import Clip
+from genred.training.evaluate import Evaluation, Outcome
+from genred.training.measures import measure
+from genred.training.plans import Plan
+from genred.training.recordings import Survey
+
+
+@given(st.integers(0, 1000), st.sampled_from([{"folds": 4}, {"holdout": 0.3}]))
+def test_no_artist_or_recording_is_on_both_sides(seed, choice):
+    random = np.random.default_rng(seed)
+    clips = [Clip(Path(str(n)), "abc"[n % 3], f"{n % 3}-{random.integers(8)}" if n % 7 else "") for n in range(90)]
+    fingerprints = {clip.path: str(n % 85) for n, clip in enumerate(clips)}
+    splits, method = Plan(seed=seed, **choice).divide(clips, Survey(clips, fingerprints, {}))
+    assert "artists kept apart" in method
+    for training, _, held_out in splits:
+        assert {clip.artist for clip in training} & {clip.artist for clip in held_out} <= {""}
+        assert not {fingerprints[clip.path] for clip in training} & {fingerprints[clip.path] for clip in held_out}
+        assert {clip.genre for clip in training} == set("abc")
+    scored = sum(len(split.held_out) for split in splits)
+    assert scored == (90 if "folds" in choice else pytest.approx(27, abs=14))
+
+
+def test_measures_of_a_case_worked_by_hand():
+    def outcome(genre, a, named):
+        return Outcome(Clip(Path(str(a)), genre), Summary("music", 30, named, None, {"a": a, "b": 1 - a}))
+
+    outcomes = [outcome("a", 0.95, "a"), outcome("a", 0.55, None), outcome("b", 0.75, "a"), outcome("b", 0.15, "b")]
+    result = measure(Evaluation("", "", [*outcomes, Outcome(Clip(Path("broken"), "b"), None)]))
+    assert (result["accuracy"], result["top2_accuracy"], result["named"], result["no_scores"]) == (0.6, 0.8, 0.6, 1)
+    assert result["accuracy_when_named"] == pytest.approx(2 / 3)
+    assert result["interval"] == pytest.approx([0.231, 0.882], abs=1e-3)
+    assert result["calibration_error"] == pytest.approx((0.05 + 0.45 + 0.75 + 0.15) / 4)
+    expected = {"accuracy": 0.8, "precision": 2 / 3, "recall": 1, "f1": 0.8, "confidence": 0.75}
+    assert {key: result["per_genre"]["a"][key] for key in expected} == pytest.approx(expected)
+    assert result["confusion"]["counts"] == [[2, 0, 0], [1, 1, 1]]
+    assert [mistake["path"] for mistake in result["confident_mistakes"]] == ["0.75"]

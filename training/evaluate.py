@@ -1,0 +1,153 @@
+"""Scoring clips with models that have not seen them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import UsageError
+from ..models.model import Model
+from ..models.summary import Summary, Tally
+from ..units import HOP_SECONDS, Array
+from .calibrate import window_means
+from .clip import Clip
+from .fit import Vocabulary, even_choice, fit
+from .folds import genre_indices
+from .library import require_genres
+from .plans import Plan, Split
+from .recipe import Recipe
+from .recordings import Recordings, Survey
+from .workers import ALONE, Workers, one_thread
+
+WINDOW_SECONDS = (1, 2, 5, 10, 20, 30)
+_CURVE_SHARES = (0.125, 0.25, 0.5)
+_CLIPS_A_TASK = 64
+
+
+class Outcome(NamedTuple):
+    """`summary` is None for a file that cannot be read. `windows` maps seconds to the share of such windows right."""
+
+    clip: Clip
+    summary: Summary | None
+    windows: Mapping[int, float] = {}
+
+    @property
+    def ranking(self) -> list[str]:
+        scores = self.summary.scores if self.summary else {}
+        return sorted(scores, key=scores.__getitem__, reverse=True)
+
+    @property
+    def right(self) -> bool:
+        return self.ranking[:1] == [self.clip.genre]
+
+
+@dataclass
+class Evaluation:
+    """`learning_curve` maps a mean number of training clips to the accuracy that they gave."""
+
+    name: str
+    method: str
+    outcomes: list[Outcome]
+    learning_curve: dict[int, float] = field(default_factory=dict)
+
+    @property
+    def accuracy(self) -> float:
+        return sum(outcome.right for outcome in self.outcomes) / len(self.outcomes)
+
+
+def judge(model: Model, recordings: Recordings, survey: Survey, clips: Sequence[Clip]) -> list[Outcome]:
+    """Each clip's answer, as `genred classify` would give it, and how its shorter windows fare."""
+    with one_thread():
+        return [
+            _judge_clip(model, recordings, clip) if clip.path in survey.fingerprints else Outcome(clip, None)
+            for clip in clips
+        ]
+
+
+def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:
+    recording = recordings.get(clip.path)
+    vectors = Vocabulary(model.projection, model.quantiser).vectors(recording.hops["rows"])
+    tally = Tally()
+    tally.add(recording.passages, vectors)
+    music = vectors[recording.hops["admitted"]]
+    lengths = [seconds for seconds in WINDOW_SECONDS if seconds <= len(vectors) * HOP_SECONDS]
+    if not len(music):
+        return Outcome(clip, tally.summarise(model), dict.fromkeys(lengths, 0.0))
+    means = [window_means(music, min(len(music), round(seconds / HOP_SECONDS))) for seconds in lengths]
+    right = np.array(model.labels)[model.scorer.score(np.concatenate(means)).argmax(axis=1)] == clip.genre
+    by_length = np.split(right, np.cumsum([len(part) for part in means])[:-1])
+    return Outcome(
+        clip, tally.summarise(model), {n: float(part.mean()) for n, part in zip(lengths, by_length, strict=True)}
+    )
+
+
+def _judge_many(
+    model: Model, recordings: Recordings, survey: Survey, clips: Sequence[Clip], workers: Workers
+) -> list[Outcome]:
+    tasks = [clips[start : start + _CLIPS_A_TASK] for start in range(0, len(clips), _CLIPS_A_TASK)]
+    return [
+        outcome for part in workers.map(partial(judge, model, recordings, survey), tasks, "Scoring") for outcome in part
+    ]
+
+
+def evaluate_model(model: Model, library: Sequence[Clip], workers: Workers) -> Evaluation:
+    """A saved model on the test clips, or on every clip of a library that has no split."""
+    clips = [clip for clip in library if clip.split in ("test", "")]
+    if not clips:
+        raise UsageError("the manifest has no test rows; mark some, or remove its split column")
+    if unknown := sorted({clip.genre for clip in clips} - set(model.labels)):
+        workers.report(f"the model does not know {', '.join(unknown)}, so those clips count as wrong")
+    recordings = Recordings(model.front_end)
+    outcomes = _judge_many(model, recordings, recordings.survey(clips, workers), clips, workers)
+    part = "the test part" if any(clip.split for clip in clips) else "every clip"
+    return Evaluation(model.name, f"a saved model on {part}; it may have been trained on the same artists", outcomes)
+
+
+def evaluate_recipe(
+    recipe: Recipe, library: Sequence[Clip], plan: Plan, workers: Workers, *, learning_curve: bool = False
+) -> Evaluation:
+    """Fit every stage afresh inside each of the plan's splits, and score the clips that the split holds out."""
+    clips = plan.clips_used(library)
+    recordings = Recordings(recipe.front_end)
+    survey = recordings.survey(clips, workers)
+    splits, method = plan.divide(clips, survey)
+    evaluation = Evaluation(recipe.name, method, run_splits(recipe, recordings, survey, splits, workers))
+    if learning_curve:
+        for share in _CURVE_SHARES:
+            smaller = [_shrunk(split, share, recipe.fitting.seed) for split in splits]
+            outcomes = run_splits(uncalibrated(recipe), recordings, survey, smaller, workers)
+            evaluation.learning_curve[_mean_size(smaller)] = Evaluation("", "", outcomes).accuracy
+        evaluation.learning_curve[_mean_size(splits)] = evaluation.accuracy
+    return evaluation
+
+
+def uncalibrated(recipe: Recipe) -> Recipe:
+    """Calibration never changes the top score, so a measure of accuracy alone can skip its folds."""
+    return recipe.changed({"fitting.calibration_folds": 0})
+
+
+def run_splits(
+    recipe: Recipe, recordings: Recordings, survey: Survey, splits: Sequence[Split], workers: Workers
+) -> list[Outcome]:
+    work = partial(_fit_and_judge, recipe, recordings, survey, workers if len(splits) == 1 else ALONE)
+    return [outcome for outcomes in workers.map(work, splits, f"Fitting {recipe.name}") for outcome in outcomes]
+
+
+def _fit_and_judge(
+    recipe: Recipe, recordings: Recordings, survey: Survey, workers: Workers, split: Split
+) -> list[Outcome]:
+    require_genres(split.training, fewest=1)
+    model = fit(recipe, recordings, split.training, split.groups, workers)
+    return _judge_many(model, recordings, survey, split.held_out, workers)
+
+
+def _shrunk(split: Split, share: float, seed: int) -> Split:
+    genres = genre_indices(split.training)
+    kept: Array = even_choice(genres, max(round(share * len(genres)), genres.max() + 1), seed)
+    return Split([split.training[index] for index in kept], split.groups[kept], split.held_out)
+
+
+def _mean_size(splits: Sequence[Split]) -> int:
+    return round(sum(len(split.training) for split in splits) / len(splits))

@@ -1,0 +1,90 @@
+"""How a library is divided into clips to fit on and clips to score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import UsageError, require_range
+from ..units import Array
+from .clip import Clip
+from .folds import genre_indices, group_clips, held_out_parts, held_out_share
+from .library import for_training, require_genres
+from .recordings import Survey
+
+DEFAULT_FOLDS = 5
+
+
+class Split(NamedTuple):
+    training: list[Clip]
+    groups: Array
+    held_out: list[Clip]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """With none of `folds`, `holdout` and `split`: the manifest's split if it has test rows, else five folds."""
+
+    folds: int | None = None
+    holdout: float | None = None
+    split: bool = False
+    by_artist: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if (self.folds is not None) + (self.holdout is not None) + self.split > 1:
+            raise UsageError("choose only one of --folds, --holdout and --split")
+        if self.folds is not None:
+            require_range("--folds", self.folds, 2, 100)
+        if self.holdout is not None:
+            require_range("--holdout", self.holdout, 0.01, 0.95)
+
+    def clips_used(self, library: Sequence[Clip]) -> list[Clip]:
+        if not self._uses_split(library):
+            require_genres(library)
+            return list(library)
+        require_genres(for_training(library))
+        if not any(clip.split == "test" for clip in library):
+            raise UsageError("--split needs a manifest with test rows in its split column; or use --folds")
+        return [clip for clip in library if clip.split != "excluded"]
+
+    def divide(self, clips: Sequence[Clip], survey: Survey) -> tuple[list[Split], str]:
+        """The splits, and in words how they were made."""
+        groups, lone = group_clips(clips, survey.fingerprints, by_artist=self.by_artist)
+        genres = genre_indices(clips)
+        known = sum(bool(clip.artist) for clip in clips)
+        if not self.by_artist or not known:
+            artists = f"artists {'ignored' if known else 'unknown'}, which can flatter by 10 points or more"
+        else:
+            artists = f"artists kept apart (known for {known} of {len(clips)} clips)"
+            artists += f", except in {', '.join(lone)}, with one artist each" if lone else ""
+        if self._uses_split(clips):
+            masks = [np.array([clip.split == "test" for clip in clips])]
+            trained = {clip.artist for clip in clips if clip.split != "test"} - {""}
+            shared = sum(clip.artist in trained for clip in clips if clip.split == "test")
+            method = "the manifest's split; " + (
+                f"{shared} test clips share an artist with training" if known else artists
+            )
+        elif self.holdout:
+            masks = [held_out_share(genres, groups, self.holdout, self.seed)]
+            method = f"{masks[0].mean():.0%} held out; {artists}"
+        else:
+            masks = held_out_parts(genres, groups, self.folds or DEFAULT_FOLDS, self.seed)
+            method = f"{len(masks)} folds; {artists}"
+        scored = {clip.genre for mask in masks for clip, held in zip(clips, mask, strict=True) if held}
+        if not self._uses_split(clips) and (missed := sorted({clip.genre for clip in clips} - scored)):
+            raise UsageError(
+                f"{', '.join(missed)}: too few artists or files to hold any out; add more, or try --ignore-artists"
+            )
+        musical = np.array([clip.path not in survey.skipped for clip in clips])
+        return [
+            Split(_pick(clips, musical & ~mask), groups[musical & ~mask], _pick(clips, mask)) for mask in masks
+        ], method
+
+    def _uses_split(self, clips: Sequence[Clip]) -> bool:
+        return self.split or (not self.folds and not self.holdout and any(clip.split == "test" for clip in clips))
+
+
+def _pick(clips: Sequence[Clip], mask: Array) -> list[Clip]:
+    return [clips[index] for index in np.flatnonzero(mask).tolist()]

@@ -1,0 +1,56 @@
+"""Plots, drawn without a screen."""
+
+import base64
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ..pages import html_text
+from ..text import printable
+
+matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
+
+
+def image_bytes(figure: Figure, form: str) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # letters that the font lacks
+        figure.savefig(buffer, format=form, dpi=110)
+    return buffer.getvalue()
+
+
+def as_html(figure: Figure, description: str) -> str:
+    encoded = base64.b64encode(image_bytes(figure, "svg")).decode()
+    return f'<img alt="{html_text(description)}" src="data:image/svg+xml;base64,{encoded}">'
+
+
+def accuracy_curves(curves: Sequence[tuple[str, Mapping[int, float]]], across: str) -> Figure:
+    figure = Figure((6.4, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for (name, points), marker in zip(curves, cycle("os^Dv"), strict=False):
+        axes.plot(list(points), list(points.values()), marker=marker, label=printable(name))
+    axes.set(xlabel=across, ylabel="accuracy", ylim=(0, 1.02), xlim=(0, None))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.3)
+    axes.legend()
+    return figure
+
+
+def confusion_matrix(rows: Sequence[str], columns: Sequence[str], counts: Sequence[Sequence[int]]) -> Figure:
+    matrix = np.array(counts)
+    shares = matrix / matrix.sum(axis=1, keepdims=True)
+    figure = Figure((2 + 0.42 * len(columns), 1.5 + 0.36 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    axes.set_xticks(range(len(columns)), [printable(name)[:20] for name in columns], rotation=45, ha="right")
+    axes.set_yticks(range(len(rows)), [printable(name)[:20] for name in rows])
+    axes.set(xlabel="top score", ylabel="true genre")
+    for row, column in np.argwhere(matrix):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(column, row, str(matrix[row, column]), ha="center", va="center", color=colour, fontsize=9)
+    return figure

@@ -1,0 +1,89 @@
+"""Charami et al.'s greedy search: one setting at a time, keeping a value that is no worse than the best so far."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from ..errors import UsageError
+from ..storage import atomic_write
+from .clip import Clip
+from .evaluate import evaluate_recipe, uncalibrated
+from .library import for_training
+from .plans import Plan
+from .recipe import Recipe, parse_value, split_setting
+from .workers import Workers
+
+Choices = dict[str, list[Any]]
+
+_FRAMES: Choices = {"window_ms": [25, 50, 100], "step_ms": [12.5, 25, 50], "deltas": [0, 1]}
+_USUAL_CHOICES: dict[str, Choices] = {
+    "mfcc": _FRAMES | {"coefficients": [12, 19]},
+    "lpc": _FRAMES | {"order": [12, 20], "cepstra": [False, True]},
+    "kmeans": {"words": [256, 1000, 2000]},
+    "tree": {"leaves": [100, 500, 2000]},
+    "olvq1": {"prototypes": [100, 500, 1500], "neighbours": [1, 3, 5]},
+    "gmm": {"components": [10, 20, 30]},
+    "plsa": {"topics": [10, 20, 40]},
+    "templates": {"distance": ["cosine", "euclidean"]},
+}
+
+
+class Step(NamedTuple):
+    """One trial, and the best recipe after it."""
+
+    change: str
+    accuracy: float
+    kept: bool
+    best: Recipe
+    best_accuracy: float
+    method: str
+
+
+def parse_choices(recipe: Recipe, texts: Iterable[str]) -> Choices:
+    """From `key=a,b,c` texts; with none, the usual choices for the recipe's parts. Every value is checked now."""
+    choices = {
+        key: [parse_value(value.strip()) for value in values.split(",")] for key, values in map(split_setting, texts)
+    }
+    choices = choices or {
+        f"{section}.{setting}": values
+        for section, part in recipe.model_dump().items()
+        if isinstance(part, dict)
+        for setting, values in _USUAL_CHOICES.get(part.get("kind", ""), {}).items()
+    }
+    for key, values in choices.items():
+        for value in values:
+            recipe.changed({key: value})
+    return choices
+
+
+def tune(recipe: Recipe, library: Sequence[Clip], choices: Choices, plan: Plan, workers: Workers) -> Iterator[Step]:
+    """Every trial uses the same folds of the train and valid clips."""
+    clips = for_training(library)
+    first = evaluate_recipe(uncalibrated(recipe), clips, plan, workers)
+    best, best_accuracy, tried = recipe, first.accuracy, [recipe]
+    yield Step("as given", best_accuracy, True, best, best_accuracy, first.method)
+    for key, values in choices.items():
+        for value in values:
+            try:
+                candidate = best.changed({key: value})
+            except UsageError as error:  # it clashes with a value that has been kept
+                workers.report(f"not tried: {error}")
+                continue
+            if candidate in tried:
+                continue
+            tried.append(candidate)
+            accuracy = evaluate_recipe(uncalibrated(candidate), clips, plan, workers).accuracy
+            if kept := accuracy >= best_accuracy:
+                best, best_accuracy = candidate, accuracy
+            yield Step(f"{key}={value}", accuracy, kept, best, best_accuracy, first.method)
+
+
+def write_recipe(path: Path, recipe: Recipe) -> None:
+    sections = recipe.model_dump(exclude={"name"}, exclude_none=True)
+    with atomic_write(path) as file:
+        tomli_w.dump(
+            {name: dict(sorted(part.items(), key=lambda item: item[0] != "kind")) for name, part in sections.items()},
+            file,
+        )
