@@ -1,6 +1,7 @@
 """Encoded audio to hops."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from av.container import InputContainer
 
 from ..errors import AudioError
-from ..units import HOP, Array
+from ..units import HOP, HOP_SECONDS, RATE, Array
 from .container import open_container, open_file
 from .hops import HopCutter
 
@@ -130,3 +131,13 @@ def require_usable(decoder: Decoder, hops: int) -> None:
 def load(path: Path) -> Array:
     """A whole file as 16 kHz mono samples, cut to whole hops."""
     return np.concatenate([np.zeros((0, HOP), np.float32), *file_hops(path)]).ravel()
+
+
+def load_samples(path: Path, *, most_seconds: float) -> Array:
+    """The start of a file however short it is, such as an impulse response, without silence at its end."""
+    decoder = Decoder(hops_at_once=1)
+    blocks: list[Array] = []
+    with open_file(path) as file, open_container(file) as container:
+        blocks += islice(decoder.decode(read_packets(container)), round(most_seconds / HOP_SECONDS))
+    blocks += [*decoder.finish(), decoder.cutter.feed(np.zeros((1, HOP), np.float32), RATE)]
+    return np.trim_zeros(np.concatenate(blocks).ravel(), "b")

@@ -29,13 +29,14 @@ ZENG = [
     ("GMM, 30 components", 70.8, "gmm", []),
 ]
 MEASURES = ("Overall accuracy", "Mean accuracy", "Mean precision", "Mean recall", "Mean F1", "Mean confidence")
+FRAMES = ["rows=frames", "step_ms=25", "leaves=500"]
 CHARAMI = [
-    ("TreeQ, MFCC, votes", (68.0, 86.0, 71.1, 65.0, 66.1), "treeq", ["scorer.kind=vote"]),
-    ("TreeQ, LPC, histograms", (68.0, 87.0, 75.0, 70.0, 70.0), "treeq-lpc", []),
+    ("TreeQ, MFCC, votes", (68.0, 86.0, 71.1, 65.0, 66.1), "treeq", [*FRAMES, "scorer.kind=vote"]),
+    ("TreeQ, LPC, histograms", (68.0, 87.0, 75.0, 70.0, 70.0), "treeq-lpc", FRAMES),
     ("OLVQ1, MFCC, votes", (52.0, 79.0, 58.8, 55.0, 52.4), "olvq1", []),
-    ("TreeQ, MFCC, histograms", None, "treeq", []),
+    ("TreeQ, MFCC, histograms", None, "treeq", FRAMES),
     ("OLVQ1, MFCC, histograms", None, "olvq1", ["output=histogram", "scorer.kind=templates"]),
-    ("OLVQ1, LPC, votes", None, "olvq1", ["front_end.kind=lpc", "front_end.rows=frames", "front_end.step_ms=25"]),
+    ("OLVQ1, LPC, votes", None, "olvq1", ["front_end.kind=lpc"]),
 ]
 GENRES = ("jazz", "reggae", "pop", "rock", "electronic")
 DRAWS, CLIPS, TRAINING = 10, 20, 15

@@ -47,7 +47,7 @@ class Mfcc(Framewise):
 
     kind: Literal["mfcc"] = "mfcc"
     coefficients: int = 19
-    bands: int = 40
+    bands: int = 26
     low_hz: float = 0.0
     high_hz: float = 7600.0
     lifter: int = 0

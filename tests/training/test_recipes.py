@@ -15,7 +15,7 @@ COMBINATIONS = [
     "plsa projection.kind=raw",
     "gmm",
     "treeq",
-    "treeq scorer.kind=vote stack=3",
+    "treeq scorer.kind=vote rows=frames step_ms=50 stack=3",
     "treeq scorer.kind=plsa",
     "treeq-lpc cepstra=true distance=euclidean",
     "olvq1 neighbours=3",
