@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -31,6 +31,15 @@ Folds = Annotated[int | None, typer.Option("--folds", metavar="N", help="Cross-v
 IgnoreArtists = Annotated[
     bool, typer.Option("--ignore-artists", help="Let an artist be on both sides of a split. This flatters.")
 ]
+Window = Annotated[float | None, typer.Option(metavar="S", help="Seconds of music that scores cover. Default: 10.")]
+Steadiness = Annotated[
+    float | None, typer.Option(metavar="0..1", help="0 changes the genre quickly; 1 holds it. Default: 0.5.")
+]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """Only the options that were given, so that defaults stand in one place."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def note(message: object) -> None:

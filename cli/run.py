@@ -17,7 +17,8 @@ def run(
     bind: Annotated[
         list[str] | None, typer.Option(metavar="ENDPOINT", help="Where to publish. Default: tcp://127.0.0.1:5577.")
     ] = None,
-    window: Annotated[float, typer.Option(metavar="S", help="Seconds of music that scores cover.")] = 10,
+    window: options.Window = None,
+    steadiness: options.Steadiness = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
     unpaced: Annotated[bool, typer.Option("--unpaced", help="Play files as fast as possible.")] = False,
     wait_for_subscriber: Annotated[
@@ -36,7 +37,9 @@ def run(
 
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     defaults = StreamSettings(
-        source=SourceSettings(paced=not unpaced), model=model or DEFAULT_MODEL, listening=Listening(window=window)
+        source=SourceSettings(paced=not unpaced),
+        model=model or DEFAULT_MODEL,
+        listening=Listening(**options.given(window=window, steadiness=steadiness)),
     )
     streams = parse_sources(sources or ["mic"], defaults)
     daemon = Daemon(

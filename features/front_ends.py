@@ -8,5 +8,6 @@ from typing import TypeAlias
 
 from .lpc import Lpc
 from .mfcc import Mfcc
+from .texture import Texture
 
-FrontEnd: TypeAlias = Mfcc | Lpc
+FrontEnd: TypeAlias = Mfcc | Lpc | Texture

@@ -17,6 +17,8 @@ from ..features.front_ends import FrontEnd
 from ..storage import atomic_write, require_writable
 from ..units import HOP, Array
 from .calibration import Calibration
+from .detector import Detector
+from .familiarity import Familiarity
 from .model import Model, describe
 from .projection import Projection
 from .quantisers import Quantiser
@@ -26,13 +28,21 @@ FORMAT = "genred-model"
 FORMAT_VERSION = 1
 MAX_BYTES = 256 << 20
 MOST_LABELS = 1000
-DEFAULT_MODEL = "plsa"
+DEFAULT_MODEL = "default"
 
 _BUNDLED = Path(__file__).parent
 _PLAIN_FIELDS = ("name", "labels", "recipe", "trained_on", "measured")
 _PARTS: dict[str, type] = {
     part.__name__: part
-    for part in (Projection, Calibration, *get_args(FrontEnd), *get_args(Quantiser), *get_args(Scorer))
+    for part in (
+        Projection,
+        Calibration,
+        Detector,
+        Familiarity,
+        *get_args(FrontEnd),
+        *get_args(Quantiser),
+        *get_args(Scorer),
+    )
 }
 
 
@@ -64,7 +74,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
     contents = {"format": FORMAT, "version": FORMAT_VERSION}
     for name, value in _fields(model).items():
-        contents[name] = value if name in _PLAIN_FIELDS else _pack(value)
+        contents[name] = value if name in _PLAIN_FIELDS else pack(value)
     with atomic_write(Path(path)) as file:
         joblib.dump(contents, file, protocol=4)
 
@@ -72,14 +82,14 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 def load_model(model: str | os.PathLike[str] = DEFAULT_MODEL) -> Model:
     """Open a bundled model by name, or a model file. A file that is not a sound genred model raises ModelError."""
     path = locate_model(model)
-    contents = _read(path)
+    contents = read_plain(path)
     if not isinstance(contents, dict) or contents.pop("format", None) != FORMAT:
         raise ModelError(f"{path} is not a genred model; make one with `genred train`")
     version = contents.pop("version", None)
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ModelError(f"{path} has model format {version}, and this genred reads {FORMAT_VERSION}; upgrade genred")
     try:
-        loaded = Model(**{name: value if name in _PLAIN_FIELDS else _unpack(value) for name, value in contents.items()})
+        loaded = Model(**{name: value if name in _PLAIN_FIELDS else unpack(value) for name, value in contents.items()})
         _try_out(loaded)
     except (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is damaged: its parts do not fit together; copy or train it again") from error
@@ -91,7 +101,8 @@ class _DataOnly(pickle.Unpickler):
         raise GenredError("it holds Python objects, which could run code")
 
 
-def _read(path: Path) -> object:
+def read_plain(path: Path) -> object:
+    """The built-in values in a pickle file."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise GenredError(f"it is larger than {MAX_BYTES >> 20} MB")
@@ -117,22 +128,22 @@ def _fields(part: Any) -> dict[str, Any]:
     return {spec.name: getattr(part, spec.name) for spec in fields(part)}
 
 
-def _pack(value: Any) -> Any:
+def pack(value: Any) -> Any:
     if is_dataclass(value):
-        return {"part": type(value).__name__} | {name: _pack(item) for name, item in _fields(value).items()}
+        return {"part": type(value).__name__} | {name: pack(item) for name, item in _fields(value).items()}
     if isinstance(value, np.ndarray):
         buffer = io.BytesIO()
         np.save(buffer, np.ascontiguousarray(value), allow_pickle=False)
         return buffer.getvalue()
-    return [_pack(item) for item in value] if isinstance(value, list) else value
+    return [pack(item) for item in value] if isinstance(value, list) else value
 
 
-def _unpack(value: Any) -> Any:
+def unpack(value: Any) -> Any:
     if isinstance(value, dict):
-        return _PARTS[value["part"]](**{name: _unpack(item) for name, item in value.items() if name != "part"})
+        return _PARTS[value["part"]](**{name: unpack(item) for name, item in value.items() if name != "part"})
     if isinstance(value, bytes):
         return _array(value)
-    return [_unpack(item) for item in value] if isinstance(value, list) else value
+    return [unpack(item) for item in value] if isinstance(value, list) else value
 
 
 def _array(data: bytes) -> Array:
@@ -155,8 +166,10 @@ def _try_out(model: Model) -> None:
     if not all(isinstance(notes, dict) for notes in (model.recipe, model.trained_on, model.measured)):
         raise ValueError("bad notes")
     audio = np.sin(np.arange(HOP) ** 2 / HOP).astype(np.float32).reshape(1, 1, HOP)
-    vectors = model.vectors(describe(model.front_end, Batch(audio, [{}])).rows[0])
     with np.errstate(all="ignore"):
-        scores = model.probabilities(vectors, np.ones(1))
+        _, sounds, profiles, rows = describe(model.front_end, model.detector, Batch(audio, [{}]))
+        scores, margins = model.assess(model.vectors(rows[0], profiles[0]), np.ones(1))
+    if sounds.shape != (1, 1, 3) or margins.shape != scores.shape:
+        raise ValueError("bad detector")
     if scores.shape != (1, len(set(model.labels))) or not np.isfinite(scores).all():
         raise ValueError("bad scores")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..units import HOP_SECONDS, Array
 from .gate import SILENCE_DB, SILENCE_SECONDS, Gate, Passage, State
 from .model import QUIETEST_DB, Model, describe
 from .summary import Tally
-from .tracker import Tracker
+from .tracker import STEADINESS, Tracker
 from .window import Window
 
 LONGEST_WINDOW = 600.0
@@ -19,14 +20,16 @@ LONGEST_WINDOW = 600.0
 
 @dataclass(frozen=True, kw_only=True)
 class Listening:
-    """How a stream is followed. Times are in seconds."""
+    """How a stream is followed. Times are in seconds; `steadiness` runs from 0 (quick) to 1 (steady)."""
 
     window: float = 10.0
+    steadiness: float = STEADINESS
     silence_db: float = SILENCE_DB
     silence_seconds: float = SILENCE_SECONDS
 
     def __post_init__(self) -> None:
         require_range("window", self.window, 1, LONGEST_WINDOW)
+        require_range("steadiness", self.steadiness, 0, 1)
         require_range("silence_db", self.silence_db, QUIETEST_DB + 1, 0)
         require_range("silence_seconds", self.silence_seconds, 0, 3600)
 
@@ -52,16 +55,25 @@ class Listener:
         self.memory: Memory = {}
         self.gate = Gate(silence_db=listening.silence_db, silence_seconds=listening.silence_seconds)
         self.window = Window(round(listening.window / HOP_SECONDS))
-        self.tracker = Tracker()
+        self.tracker = Tracker(listening.steadiness)
         self.tally: Tally | None = None
+
+
+class _Scored(NamedTuple):
+    tracker: Tracker
+    reading: Reading
+    length: int
+    admitted: bool
 
 
 def admit(listeners: Sequence[Listener], audio: Array) -> tuple[Array, list[list[Passage]], Array]:
     """The stages before the window: each hop's level, passage and vector, by stream."""
     model = listeners[0].model
-    level_db, rows = describe(model.front_end, Batch(audio, [listener.memory for listener in listeners]))
-    vectors = model.vectors(rows.reshape(-1, *rows.shape[2:])).reshape(*level_db.shape, -1)
-    passages = [listener.gate.run(levels) for listener, levels in zip(listeners, level_db, strict=True)]
+    batch = Batch(audio, [listener.memory for listener in listeners])
+    level_db, sounds, profiles, rows = describe(model.front_end, model.detector, batch)
+    vectors = model.vectors(rows.reshape(-1, *rows.shape[2:]), profiles.reshape(level_db.size, -1))
+    vectors = vectors.reshape(*level_db.shape, -1)
+    passages = [listener.gate.run(level_db[stream], sounds[stream]) for stream, listener in enumerate(listeners)]
     for listener, its_passages, its_vectors in zip(listeners, passages, vectors, strict=True):
         if listener.tally:
             listener.tally.add(its_passages, its_vectors)
@@ -70,34 +82,43 @@ def admit(listeners: Sequence[Listener], audio: Array) -> tuple[Array, list[list
 
 def listen(listeners: Sequence[Listener], audio: Array) -> list[list[Reading]]:
     """A reading for each hop of (streams, hops, HOP) `audio`. The listeners must share one model."""
-    model = listeners[0].model
-    level_db, passages, vectors = admit(listeners, audio)
-    sums = np.empty((level_db.size, vectors.shape[-1]), np.float32)
-    lengths: list[int] = []
+    return follow(listeners, *admit(listeners, audio))
+
+
+def follow(
+    listeners: Sequence[Listener], level_db: Array, passages: list[list[Passage]], vectors: Array
+) -> list[list[Reading]]:
+    """The stages from the window on. Each window is scored together with its latest hop, which the tracker needs."""
+    sums = np.empty((level_db.size, 2, vectors.shape[-1]), np.float32)
     readings: list[list[Reading]] = []
-    scored: list[tuple[Listener, Reading]] = []
-    for listener, levels, its_passages, its_vectors in zip(
-        listeners, level_db.tolist(), passages, vectors, strict=True
-    ):
+    scored: list[_Scored] = []
+    for stream, listener in enumerate(listeners):
         readings.append([])
-        for level, (state, admitted), vector in zip(levels, its_passages, its_vectors, strict=True):
+        window = listener.window
+        for level, (state, admitted), vector in zip(
+            level_db[stream].tolist(), passages[stream], vectors[stream], strict=True
+        ):
             listener.hops += 1
             readings[-1].append(reading := Reading(listener.hops * HOP_SECONDS, state, level))
             if admitted:
-                listener.window.push(vector)
+                window.push(vector)
             elif state != "music":
-                listener.window.clear()
-            if len(listener.window):
-                sums[len(scored)] = listener.window.sum
-                lengths.append(len(listener.window))
-                scored.append((listener, reading))
+                window.clear()
+            if len(window):
+                sums[len(scored), 0], sums[len(scored), 1] = window.sum, vector
+                scored.append(_Scored(listener.tracker, reading, len(window), admitted))
     if scored:
-        probabilities = model.probabilities(sums[: len(scored)], np.array(lengths))
-        for (listener, reading), length, scores in zip(scored, lengths, probabilities, strict=True):
-            if length == 1:
-                listener.tracker.reset()
-            reading.scores = dict(zip(model.labels, scores.tolist(), strict=True))
-            if (label := listener.tracker.step(scores)) is not None:
-                reading.genre = model.labels[label]
-                reading.confidence = reading.scores[reading.genre]
+        _name_genres(listeners[0].model, scored, sums[: len(scored)])
     return readings
+
+
+def _name_genres(model: Model, scored: list[_Scored], sums: Array) -> None:
+    lengths = np.array([(entry.length, 1) for entry in scored]).ravel()
+    probabilities, margins = model.assess(sums.reshape(len(lengths), -1), lengths)
+    pairs = zip(*(part.reshape(len(scored), 2, -1).tolist() for part in (probabilities, margins)), strict=True)
+    for (tracker, reading, length, admitted), ((scores, hop), (margin, hop_margin)) in zip(scored, pairs, strict=True):
+        if admitted:
+            tracker.step(hop, hop_margin, scores, margin, length)
+        reading.scores = dict(zip(model.labels, scores, strict=True))
+        if tracker.label is not None:
+            reading.genre, reading.confidence = model.labels[tracker.label], scores[tracker.label]

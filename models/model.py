@@ -9,6 +9,8 @@ from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
 from ..units import HOP, Array
 from .calibration import Calibration
+from .detector import Detector
+from .familiarity import Familiarity
 from .projection import Projection
 from .quantisers import Quantiser
 from .scorers import Scorer
@@ -20,12 +22,21 @@ class Description(NamedTuple):
     """What is known of some hops before any genre model sees them. Each array starts with (streams, hops)."""
 
     level_db: Array
+    sounds: Array
+    profiles: Array
     rows: Array
 
 
-def describe(front_end: FrontEnd, batch: Batch) -> Description:
-    power = np.vecdot(batch.audio, batch.audio) / HOP
-    return Description(10 * np.log10(np.maximum(power, 10 ** (QUIETEST_DB / 10))), front_end.process(batch))
+def describe(front_end: FrontEnd, detector: Detector, batch: Batch) -> Description:
+    power = np.maximum(np.vecdot(batch.audio, batch.audio) / HOP, 10 ** (QUIETEST_DB / 10))
+    return Description(10 * np.log10(power), *detector.detect(batch), front_end.process(batch))
+
+
+class Assessment(NamedTuple):
+    """Both are (windows, genres). A margin is positive where the window is familiar as that genre."""
+
+    probabilities: Array
+    margins: Array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,19 +46,27 @@ class Model:
     name: str
     labels: list[str]
     front_end: FrontEnd
+    detector: Detector
     projection: Projection
     quantiser: Quantiser
     scorer: Scorer
     calibration: Calibration
+    familiarity: Familiarity
     recipe: dict[str, Any] = field(default_factory=dict)
     trained_on: dict[str, Any] = field(default_factory=dict)
     measured: dict[str, Any] = field(default_factory=dict)
 
-    def vectors(self, rows: Array) -> Array:
-        """(hops, rows a hop, width) to one additive vector a hop."""
-        return self.quantiser.count(self.projection.apply(rows))
+    def vectors(self, rows: Array, profiles: Array) -> Array:
+        """One additive vector a hop: the counts of its (rows a hop, width) rows, and then its profile."""
+        return np.concatenate((self.quantiser.count(self.projection.apply(rows)), profiles), axis=-1)
 
-    def probabilities(self, sums: Array, hops: Array) -> Array:
-        """(windows, genres), from each window's sum of vectors and its count of hops."""
-        means = np.divide(sums, hops[:, None], dtype=np.float32)
-        return self.calibration.probabilities(self.scorer.score(means), hops)
+    def split(self, vectors: Array) -> tuple[Array, Array]:
+        """The counts and the profiles of vectors, or of their sums."""
+        size = self.familiarity.directions.shape[1]
+        return vectors[..., :-size], vectors[..., -size:]
+
+    def assess(self, sums: Array, hops: Array) -> Assessment:
+        """Score windows by each one's sum of vectors and its count of hops."""
+        counts, profiles = self.split(np.divide(sums, hops[:, None], dtype=np.float32))
+        probabilities = self.calibration.probabilities(self.scorer.score(counts), hops)
+        return Assessment(probabilities, self.familiarity.margins(profiles, hops))

@@ -7,22 +7,30 @@ from typing import TypeAlias
 import numpy as np
 
 from ..features.frames import times
+from ..features.rows import mean_over_frames
 from ..units import Array
 
+# The least exponent: below it lie subnormal numbers, which are slow.
+_NEGLIGIBLE = -40.0
 
-def histogram(indices: Array, size: int, weights: Array | None = None) -> Array:
-    """For each hop, the share of its rows in each bin. `indices` and `weights` are (hops, rows a hop, ...)."""
+
+def histogram(indices: Array, size: int) -> Array:
+    """For each hop, the share of its rows in each bin. `indices` is (hops, rows a hop)."""
     hops, rows = indices.shape[:2]
     flat = (indices.reshape(hops, -1) + size * np.arange(hops)[:, None]).ravel()
-    counts = np.bincount(flat, None if weights is None else weights.ravel(), hops * size)
+    counts = np.bincount(flat, minlength=hops * size)
     return np.asarray(np.multiply(counts.reshape(hops, size), 1 / rows, dtype=np.float32))
 
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
-    """Each row is the word whose centre is nearest. `centres` is (words, width)."""
+    """Each row is the word whose centre is nearest. `centres` is (words, width).
+
+    With a `blur`, a row is shared among the words near it, as by Gaussians of that variance.
+    """
 
     centres: Array
+    blur: float = 0.0
 
     @cached_property
     def _terms(self) -> tuple[Array, Array]:
@@ -36,7 +44,14 @@ class Codebook:
         return closeness
 
     def count(self, rows: Array) -> Array:
-        return histogram(self.closeness(rows).argmax(axis=-1), len(self.centres))
+        closeness = self.closeness(rows)
+        if not self.blur:
+            return histogram(closeness.argmax(axis=-1), len(self.centres))
+        closeness -= closeness.max(axis=-1, keepdims=True)
+        closeness *= 1 / self.blur
+        shares = np.exp(np.maximum(closeness, _NEGLIGIBLE, out=closeness), out=closeness)
+        shares /= shares.sum(axis=-1, keepdims=True)
+        return mean_over_frames(shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +126,7 @@ class Mixtures:
         joint = times(np.concatenate((rows * rows, rows), axis=-1), matrix).reshape(*rows.shape[:2], *constants.shape)
         joint += constants
         peak = joint.max(axis=2)
-        spread = np.exp(np.maximum(joint - peak[:, :, None], -40)).sum(axis=2)
+        spread = np.exp(np.maximum(joint - peak[:, :, None], _NEGLIGIBLE)).sum(axis=2)
         return np.asarray((peak + np.log(spread)).mean(axis=1))
 
 

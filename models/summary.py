@@ -9,7 +9,7 @@ import numpy as np
 from ..units import HOP_SECONDS, Array
 from .gate import Passage, State
 from .model import Model
-from .tracker import SURE
+from .tracker import is_sure
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class Tally:
         seconds = self.states.total() * HOP_SECONDS
         if not self.hops:
             return Summary(state, seconds)
-        probabilities = model.probabilities(self.sum[None], np.array([self.hops]))[0]
+        (probabilities,), (margins,) = model.assess(self.sum[None], np.array([self.hops]))
         scores = dict(zip(model.labels, probabilities.tolist(), strict=True))
-        genre = model.labels[probabilities.argmax()]
-        if state != "music" or scores[genre] < SURE:
-            return Summary(state, seconds, scores=scores)
-        return Summary(state, seconds, genre, scores[genre], scores)
+        best = int(probabilities.argmax())
+        if state == "music" and is_sure(scores[model.labels[best]], margins[best], self.hops, len(scores)):
+            return Summary(state, seconds, model.labels[best], scores[model.labels[best]], scores)
+        return Summary(state, seconds, scores=scores)

@@ -8,19 +8,29 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from ..models.calibration import Calibration
+from ..models.familiarity import Familiarity
 from ..units import Array
 
 WINDOW_HOPS = (1, 4, 10, 20, 60)
 _WINDOWS_A_CLIP = 4
+_GENRES_AT_LARGE = 14
+_MOST_TURNED_AWAY = 0.28
+_LEAST_TURNED_AWAY = 0.04
+_BAR_BOUNDS = 0.16, 0.17
+_BAR_SLACK = 0.025
 
 
 class Trials(NamedTuple):
-    """Windows of held-out clips: raw (windows, genres) `scores`, the true `genres`, and their length in `hops`."""
+    """Windows of held-out clips. `likeness` is the cosine between a window's profile and its own genre's direction."""
 
     scores: Array
+    likeness: Array
     genres: Array
     hops: Array
     clips: Array
+
+    def by_length(self) -> dict[int, "Trials"]:
+        return {hops: Trials(*(column[self.hops == hops] for column in self)) for hops in np.unique(self.hops).tolist()}
 
 
 def window_means(vectors: Array, hops: int, most: int = _WINDOWS_A_CLIP) -> Array:
@@ -35,9 +45,22 @@ def join(trials: Sequence[Trials]) -> Trials:
 
 
 def calibrate(trials: Trials) -> Calibration:
-    lengths = np.unique(trials.hops)
-    fitted = [_sharpness(Trials(*(column[trials.hops == hops] for column in trials))) for hops in lengths]
-    return Calibration(lengths.astype(np.float32), np.array(fitted, np.float32))
+    lengths = trials.by_length()
+    return Calibration(
+        np.array(list(lengths), np.float32), np.array(list(map(_sharpness, lengths.values())), np.float32)
+    )
+
+
+def fit_familiarity(directions: Array, trials: Trials) -> Familiarity:
+    """The bar turns away a share of the model's own genres too. The fewer those are, the more music is foreign."""
+    foreign = max(0.0, 1 - len(directions) / _GENRES_AT_LARGE)
+    share = max(_LEAST_TURNED_AWAY, _MOST_TURNED_AWAY * foreign)
+    lengths = trials.by_length()
+    hops = np.array(list(lengths), np.float32)
+    least = np.array([np.quantile(part.likeness, share) for part in lengths.values()])
+    # A few clips give a wild quantile, and one artist on both sides a high one. Short windows have lower cosines.
+    bounds = np.outer(np.multiply(_BAR_BOUNDS, foreign) + np.array([0, _BAR_SLACK]), np.sqrt((hops + 1) / (hops + 3)))
+    return Familiarity(directions, hops, least.clip(*bounds).astype(np.float32))
 
 
 def _sharpness(trials: Trials) -> float:

@@ -5,25 +5,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..models.scorers import Scorer
+from ..models.scorers import Scorer, unit_length
 from ..units import Array
 
 _DENSE_AT_ONCE = 512
 
 
 class Documents(NamedTuple):
-    """`means` is a sparse (clips, size) array; `genres` has each clip's index into the sorted labels."""
+    """`means` is a sparse (clips, size) array; `genres` has each one's index into the sorted labels.
+
+    `clips` says which clip each came from, since a clip's altered copies are documents too.
+    """
 
     means: Any
+    profiles: Array
+    clips: Array
     genres: Array
 
-    def take(self, chosen: Array) -> "Documents":
-        return Documents(self.means[chosen], self.genres[chosen])
+    def of_clips(self, chosen: Array) -> "Documents":
+        kept = np.flatnonzero(np.isin(self.clips, chosen))
+        return Documents(*(column[kept] for column in self))
 
     def by_genre(self, weights: Array | None = None) -> Array:
         """(genres, size): the weighted mean of each genre's clips, so that a large genre has no head start."""
+        return np.asarray(self._members(weights) @ self.means)
+
+    def directions(self) -> Array:
+        """(genres, profile): how each genre differs from music at large."""
+        return unit_length(self._members(None) @ unit_length(self.profiles)).astype(np.float32)
+
+    def _members(self, weights: Array | None) -> Array:
         members = (self.genres == np.arange(self.genres.max() + 1)[:, None]) * (1.0 if weights is None else weights)
-        return np.asarray((members / members.sum(axis=1, keepdims=True)) @ self.means)
+        return np.asarray(members / members.sum(axis=1, keepdims=True))
 
     def dense(self) -> Iterator[Array]:
         for start in range(0, len(self.genres), _DENSE_AT_ONCE):

@@ -13,7 +13,7 @@ from ..models.summary import Summary, Tally
 from ..units import HOP_SECONDS, Array
 from .calibrate import window_means
 from .clip import Clip
-from .fit import Vocabulary, even_choice, fit
+from .fit import Vocabulary, even_choice, fit, make_copies
 from .folds import genre_indices
 from .library import require_genres
 from .plans import Plan, Split
@@ -70,7 +70,7 @@ def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:
     recording = recordings.get(clip.path)
     vectors = Vocabulary(model.projection, model.quantiser).vectors(recording.hops["rows"])
     tally = Tally()
-    tally.add(recording.passages, vectors)
+    tally.add(recording.passages, np.hstack((vectors, recording.hops["profile"])))
     music = vectors[recording.hops["admitted"]]
     lengths = [seconds for seconds in WINDOW_SECONDS if seconds <= len(vectors) * HOP_SECONDS]
     if not len(music):
@@ -99,7 +99,7 @@ def evaluate_model(model: Model, library: Sequence[Clip], workers: Workers) -> E
         raise UsageError("the manifest has no test rows; mark some, or remove its split column")
     if unknown := sorted({clip.genre for clip in clips} - set(model.labels)):
         workers.report(f"the model does not know {', '.join(unknown)}, so those clips count as wrong")
-    recordings = Recordings(model.front_end)
+    recordings = Recordings(model.front_end, model.detector)
     outcomes = _judge_many(model, recordings, recordings.survey(clips, workers), clips, workers)
     part = "the test part" if any(clip.split for clip in clips) else "every clip"
     return Evaluation(model.name, f"a saved model on {part}; it may have been trained on the same artists", outcomes)
@@ -131,6 +131,7 @@ def uncalibrated(recipe: Recipe) -> Recipe:
 def run_splits(
     recipe: Recipe, recordings: Recordings, survey: Survey, splits: Sequence[Split], workers: Workers
 ) -> list[Outcome]:
+    make_copies(recipe, recordings, list(dict.fromkeys(clip for split in splits for clip in split.training)), workers)
     work = partial(_fit_and_judge, recipe, recordings, survey, workers if len(splits) == 1 else ALONE)
     return [outcome for outcomes in workers.map(work, splits, f"Fitting {recipe.name}") for outcome in outcomes]
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,10 @@ from scipy.sparse import csr_array, vstack
 from ..models.model import Model
 from ..models.projection import Projection
 from ..models.quantisers import Quantiser
-from ..models.scorers import Scorer
-from ..units import Array
-from .calibrate import WINDOW_HOPS, Trials, calibrate, join, window_means
+from ..models.scorers import Scorer, unit_length
+from ..units import HOP_SECONDS, Array
+from .augment import Surroundings
+from .calibrate import WINDOW_HOPS, Trials, calibrate, fit_familiarity, join, window_means
 from .clip import Clip
 from .documents import Documents
 from .folds import genre_indices, held_out_parts
@@ -26,8 +28,15 @@ from .workers import ALONE, Workers, one_thread
 # These bound the time and memory of fitting, however large the library.
 _MOST_SAMPLED_CLIPS = 5000
 _MOST_CALIBRATION_CLIPS = 3000
+_MOST_ALTERED_CLIPS = 3000
 _HOPS_AT_ONCE = 64
 _CLIPS_A_TASK = 64
+_MOST_TASKS = 100
+_NEGLIGIBLE_SHARE = 1e-6
+
+
+def _pieces(array: Array, size: int) -> list[Array]:
+    return [array[start : start + size] for start in range(0, len(array), size)]
 
 
 class Vocabulary(NamedTuple):
@@ -35,8 +44,9 @@ class Vocabulary(NamedTuple):
     quantiser: Quantiser
 
     def vectors(self, rows: Array) -> Array:
-        pieces = (rows[start : start + _HOPS_AT_ONCE] for start in range(0, len(rows), _HOPS_AT_ONCE))
-        return np.concatenate([self.quantiser.count(self.projection.apply(piece)) for piece in pieces])
+        return np.concatenate(
+            [self.quantiser.count(self.projection.apply(part)) for part in _pieces(rows, _HOPS_AT_ONCE)]
+        )
 
 
 def even_choice(genres: Array, most: int, seed: int) -> Array:
@@ -51,102 +61,135 @@ def even_choice(genres: Array, most: int, seed: int) -> Array:
 
 @dataclass(frozen=True)
 class _Fitter:
-    """The steps of a fit. Clips are passed by their indices."""
+    """The steps of a fit. Clips are passed by their indices, and `copies` has each one's number of altered copies."""
 
     recipe: Recipe
     recordings: Recordings
-    clips: Sequence[Clip]
+    surroundings: Surroundings
+    paths: Sequence[Path]
     genres: Array
+    copies: Array
 
     @property
     def seed(self) -> int:
         return self.recipe.fitting.seed
 
-    def rows(self, index: int) -> Array:
-        return np.asarray(self.recordings.get(self.clips[index].path).music["rows"])
+    def versions(self, index: int) -> list[Array]:
+        """The music hops of a clip, and then of each of its altered copies."""
+        path, copies = self.paths[index], int(self.copies[index])
+        altered = self.recordings.altered(path, copies, self.surroundings, self.seed) if copies else []
+        return [recording.music for recording in (self.recordings.get(path), *altered)]
+
+    def prepare(self, chosen: Array) -> None:
+        for index in chosen:
+            self.versions(index)
 
     def sample(self, chosen: Array) -> Sample:
         sizes = np.bincount(self.genres[chosen])
         chosen = chosen[even_choice(self.genres[chosen], _MOST_SAMPLED_CLIPS, self.seed)]
-        clips_by_genre = np.bincount(self.genres[chosen])
-        quotas = np.ceil(self.recipe.fitting.sample_rows / len(clips_by_genre) / clips_by_genre).astype(int)
+        quotas = np.ceil(self.recipe.fitting.sample_rows / len(sizes) / np.bincount(self.genres[chosen])).astype(int)
         random = np.random.default_rng(self.seed)
-        parts = []
+        parts, genres = [], []
         for index in chosen:
-            rows = self.rows(index)
-            rows = rows.reshape(-1, rows.shape[-1])
-            parts.append(rows[np.sort(random.permutation(len(rows))[: quotas[self.genres[index]]])])
-        return Sample(np.concatenate(parts), np.repeat(self.genres[chosen], [len(part) for part in parts]), sizes)
+            versions = [hops["rows"].reshape(-1, hops["rows"].shape[-1]) for hops in self.versions(index)]
+            for rows in versions:
+                quota = -(-quotas[self.genres[index]] // len(versions))
+                parts.append(rows[np.sort(random.permutation(len(rows))[:quota])])
+                genres.append(self.genres[index])
+        counts = [len(part) for part in parts]
+        return Sample(np.concatenate(parts), np.repeat(genres, counts), sizes, np.repeat(range(len(parts)), counts))
 
     def vocabulary(self, chosen: Array) -> Vocabulary:
         sample = self.sample(chosen)
         with one_thread():
             projection = self.recipe.projection.fit(sample, self.seed)
-            sample = sample._replace(rows=projection.apply(sample.rows))
+            sample = sample._replace(rows=np.concatenate(list(map(projection.apply, _pieces(sample.rows, 4096)))))
             return Vocabulary(projection, self.recipe.quantiser.fit(sample, self.seed))
 
     def documents(self, vocabulary: Vocabulary, chosen: Array, workers: Workers = ALONE) -> Documents:
-        tasks = [[self.clips[i] for i in part] for part in np.array_split(chosen, 1 + len(chosen) // _CLIPS_A_TASK)]
-        means = workers.map(partial(_mean_vectors, self.recordings, vocabulary), tasks, "Counting words")
-        return Documents(vstack(list(means), format="csr"), self.genres[chosen])
+        tasks = _pieces(chosen, max(_CLIPS_A_TASK, len(chosen) // _MOST_TASKS))
+        means, *others = zip(*workers.map(partial(self._documents, vocabulary), tasks, "Counting words"), strict=True)
+        return Documents(vstack(means, format="csr"), *map(np.concatenate, others))
+
+    def _documents(self, vocabulary: Vocabulary, chosen: Array) -> Documents:
+        with one_thread():
+            made = [
+                (vocabulary.vectors(hops["rows"]).mean(axis=0), hops["profile"].mean(axis=0), index)
+                for index in chosen
+                for hops in self.versions(index)
+            ]
+        means, profiles, clips = map(np.array, zip(*made, strict=True))
+        means[np.abs(means) < _NEGLIGIBLE_SHARE] = 0
+        return Documents(csr_array(means), profiles, clips, self.genres[clips])
 
     def scorer(self, documents: Documents) -> Scorer:
         with one_thread():
             return self.recipe.scorer.fit(documents, self.seed)
 
-    def trials(self, vocabulary: Vocabulary, scorer: Scorer, held_out: Array) -> Trials:
+    def trials(self, vocabulary: Vocabulary, scorer: Scorer, directions: Array, held_out: Array) -> Trials:
         parts = []
         with one_thread():
             for index in held_out:
-                vectors = vocabulary.vectors(self.rows(index))
+                music = self.recordings.get(self.paths[index]).music
+                vectors = vocabulary.vectors(music["rows"])
                 means = [window_means(vectors, hops) for hops in WINDOW_HOPS]
+                profiles = np.concatenate([window_means(music["profile"], hops) for hops in WINDOW_HOPS])
                 hops = np.repeat(WINDOW_HOPS, [len(part) for part in means])
-                genres = np.full(len(hops), self.genres[index])
-                parts.append(Trials(scorer.score(np.concatenate(means)), genres, hops, np.full(len(hops), index)))
+                likeness = unit_length(profiles) @ directions[self.genres[index]]
+                clips = np.full(len(hops), index)
+                parts.append(Trials(scorer.score(np.concatenate(means)), likeness, self.genres[clips], hops, clips))
         return join(parts)
 
     def held_out_trials(self, shared: tuple[Vocabulary, Documents] | None, part: tuple[Array, Array]) -> Trials:
         kept, held_out = part
         if shared:
-            vocabulary, documents = shared[0], shared[1].take(kept)
+            vocabulary, documents = shared[0], shared[1].of_clips(kept)
         else:
             vocabulary = self.vocabulary(kept)
             documents = self.documents(vocabulary, kept)
-        return self.trials(vocabulary, self.scorer(documents), held_out)
+        return self.trials(vocabulary, self.scorer(documents), documents.directions(), held_out)
 
 
-def _mean_vectors(recordings: Recordings, vocabulary: Vocabulary, clips: Sequence[Clip]) -> object:
-    with one_thread():
-        means = [vocabulary.vectors(recordings.get(clip.path).music["rows"]).mean(axis=0) for clip in clips]
-    return csr_array(np.array(means))
+def _fitter(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip]) -> _Fitter:
+    genres = genre_indices(clips)
+    copies = np.zeros(len(clips), int)
+    copies[even_choice(genres, _MOST_ALTERED_CLIPS, recipe.fitting.seed)] = recipe.augment.copies
+    return _Fitter(recipe, recordings, recipe.augment.surroundings(), [clip.path for clip in clips], genres, copies)
+
+
+def make_copies(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], workers: Workers) -> None:
+    """Put the altered copies into the cache, on every core, so that the fits that follow find them there."""
+    fitter = _fitter(recipe, recordings, clips)
+    list(workers.map(fitter.prepare, _pieces(np.flatnonzero(fitter.copies), 4), "Making altered copies"))
 
 
 def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: Array, workers: Workers) -> Model:
     """Fit every stage on `clips`, which must all hold music. Calibration holds out whole `groups`."""
-    genres = genre_indices(clips)
-    fitter = _Fitter(recipe, recordings, clips, genres)
+    fitter = _fitter(recipe, recordings, clips)
     everything = np.arange(len(clips))
     (vocabulary,) = workers.map(fitter.vocabulary, [everything], "Fitting the vocabulary")
     documents = fitter.documents(vocabulary, everything, workers)
-    scorer = fitter.scorer(documents)
+    scorer, directions = fitter.scorer(documents), documents.directions()
 
-    chosen = even_choice(genres, _MOST_CALIBRATION_CLIPS, fitter.seed)
-    masks = held_out_parts(genres[chosen], groups[chosen], recipe.fitting.calibration_folds, fitter.seed)
+    chosen = even_choice(fitter.genres, _MOST_CALIBRATION_CLIPS, fitter.seed)
+    masks = held_out_parts(fitter.genres[chosen], groups[chosen], recipe.fitting.calibration_folds, fitter.seed)
     # A vocabulary that never saw the labels cannot leak them, so it need not be fitted again.
     shared = None if recipe.projection.supervised or recipe.quantiser.supervised else (vocabulary, documents)
     parts = [(chosen[~mask], chosen[mask]) for mask in masks]
     held_out = list(workers.map(partial(fitter.held_out_trials, shared), parts, "Calibrating"))
-    trials = join(held_out) if held_out else fitter.trials(vocabulary, scorer, chosen)
+    trials = join(held_out) if held_out else fitter.trials(vocabulary, scorer, directions, chosen)
     counts = Counter(clip.genre for clip in clips)
     return Model(
         name=recipe.name,
         labels=sorted(counts),
         front_end=recipe.front_end,
+        detector=recordings.detector,
         projection=vocabulary.projection,
         quantiser=vocabulary.quantiser,
         scorer=scorer,
         calibration=calibrate(trials),
-        recipe=recipe.model_dump(),
+        familiarity=fit_familiarity(directions, trials),
+        recipe=recipe.model_dump() | {"augment": recipe.augment.without_paths()},
         trained_on={
             "clips": dict(sorted(counts.items())),
             "artists": len({clip.artist for clip in clips if clip.artist}),
@@ -157,8 +200,8 @@ def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: A
 
 
 def _held_out_accuracy(trials: Trials) -> dict[str, object]:
-    right = trials.scores.argmax(axis=1) == trials.genres
     by_seconds = {
-        f"{hops / 2:g}": round(float(right[trials.hops == hops].mean()), 3) for hops in np.unique(trials.hops)
+        f"{hops * HOP_SECONDS:g}s": round(float(np.mean(part.scores.argmax(axis=1) == part.genres)), 3)
+        for hops, part in trials.by_length().items()
     }
-    return {"held_out_clips": len(np.unique(trials.clips)), "held_out_accuracy_by_seconds": by_seconds}
+    return {"held_out": {"clips": len(np.unique(trials.clips)), **by_seconds}}

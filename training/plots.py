@@ -9,10 +9,11 @@ from itertools import cycle
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from ..models.timeline import Stretch
 from ..pages import html_text
-from ..text import printable
+from ..text import clock, printable
 
 matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
 
@@ -53,4 +54,23 @@ def confusion_matrix(rows: Sequence[str], columns: Sequence[str], counts: Sequen
     for row, column in np.argwhere(matrix):
         colour = "white" if shares[row, column] > 0.55 else "black"
         axes.text(column, row, str(matrix[row, column]), ha="center", va="center", color=colour, fontsize=9)
+    return figure
+
+
+def timelines(recordings: Sequence[tuple[str, Sequence[Stretch]]]) -> Figure:
+    """A panel for each recording, and in it a lane for each genre and state that it has."""
+    lanes = [sorted({(not span.genre, span.label) for span in spans}) for _, spans in recordings]
+    heights = [0.9 + 0.28 * len(its_lanes) for its_lanes in lanes]
+    figure = Figure((10, sum(heights)), layout="constrained")
+    panels = figure.subplots(len(recordings), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (name, spans), its_lanes in zip(panels, recordings, lanes, strict=True):
+        for lane, (is_state, label) in enumerate(its_lanes):
+            bars = [(span.start, span.end - span.start) for span in spans if span.label == label]
+            axes.broken_barh(bars, (lane - 0.38, 0.76), color="0.6" if is_state else "C0")
+        axes.set_yticks(range(len(its_lanes)), [printable(label) for _, label in its_lanes])
+        axes.set(xlim=(0, spans[-1].end), ylim=(len(its_lanes) - 0.5, -0.5), axisbelow=True)
+        axes.set_title(printable(name), loc="left")
+        axes.xaxis.set_major_locator(MaxNLocator(10, steps=[1, 1.2, 3, 6, 10], integer=True))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(seconds)))
+        axes.grid(alpha=0.3)
     return figure

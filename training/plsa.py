@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from ..models.scorers import TINY, Plsa
+from ..models.scorers import TINY, Linear, Plsa
 from ..units import Array
 from .documents import Documents
 from .settings import Settings
@@ -15,6 +15,8 @@ from .settings import Settings
 _SETTLED = 1e-6
 _WORDS_A_TOPIC = 4
 _SMOOTHING = 1e-4
+# One word that a genre never had must not rule it out.
+_LEAST_ODDS = 0.01
 
 
 class Topics(NamedTuple):
@@ -55,9 +57,13 @@ def _normalised(values: Array, axis: int) -> Array:
 
 
 class PlsaScorer(Settings):
-    """After each fit, a clip that is still misclassified gains `delta` in weight, up to `reweightings` times."""
+    """After each fit, a clip that is still misclassified gains `delta` in weight, up to `reweightings` times.
+
+    `match` is the paper's folding-in and cosine, or the likelihood of the window's words under each genre's model.
+    """
 
     kind: Literal["plsa"]
+    match: Literal["cosine", "likelihood"] = "cosine"
     topics: int = Field(20, ge=2, le=1000)
     em_rounds: int = Field(100, ge=1, le=10_000)
     fold_in_rounds: int = Field(10, ge=1, le=200)
@@ -65,7 +71,7 @@ class PlsaScorer(Settings):
     delta: float = Field(1.0, gt=0, le=100)
     target_error: float = Field(0.01, ge=0, le=1)
 
-    def fit(self, documents: Documents, seed: int) -> Plsa:
+    def fit(self, documents: Documents, seed: int) -> Plsa | Linear:
         weights = np.ones(len(documents.genres))
         scorer = self._fit_once(documents.by_genre(weights), seed)
         for _ in range(self.reweightings):
@@ -76,8 +82,12 @@ class PlsaScorer(Settings):
             scorer = self._fit_once(documents.by_genre(weights), seed)
         return scorer
 
-    def _fit_once(self, counts: Array, seed: int) -> Plsa:
+    def _fit_once(self, counts: Array, seed: int) -> Plsa | Linear:
         word_given_topic, topic_given_genre, _ = fit_topics(counts, self.topics, self.em_rounds, seed)
+        if self.match == "likelihood":
+            word_given_genre = word_given_topic @ topic_given_genre.T
+            odds = word_given_genre / word_given_genre.mean(axis=1, keepdims=True)
+            return Linear(np.log(odds + _LEAST_ODDS).astype(np.float32))
         # No word may be impossible, or folding in would divide by zero.
         word_given_topic = (1 - _SMOOTHING) * word_given_topic + _SMOOTHING / len(word_given_topic)
         topic_given_genre = np.maximum(topic_given_genre, TINY)

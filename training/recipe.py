@@ -10,6 +10,8 @@ from pydantic import Field, model_validator
 from ..errors import UsageError, suggest
 from ..features.front_ends import FrontEnd
 from ..validation import read_toml, validate
+from .augment import Augment
+from .encoder import Encoder
 from .lvq import Olvq1
 from .mixtures import GenreMixtures
 from .plsa import PlsaScorer
@@ -19,7 +21,7 @@ from .templates import SumScorer, TemplateScorer, VoteScorer
 from .tree import TreeCells
 from .words import KMeansWords
 
-DEFAULT_RECIPE = "plsa"
+DEFAULT_RECIPE = "default"
 _BUILT_IN = Path(__file__).parent / "recipes"
 
 
@@ -34,9 +36,10 @@ class Fitting(Settings):
 class Recipe(Settings):
     name: str = Field(min_length=1, max_length=100)
     front_end: Annotated[FrontEnd, Field(discriminator="kind")]
-    projection: Annotated[Raw | Standard, Field(discriminator="kind")] = Standard(kind="standard")
+    projection: Annotated[Raw | Standard | Encoder, Field(discriminator="kind")] = Standard(kind="standard")
     quantiser: Annotated[KMeansWords | TreeCells | Olvq1 | GenreMixtures, Field(discriminator="kind")]
     scorer: Annotated[PlsaScorer | TemplateScorer | VoteScorer | SumScorer, Field(discriminator="kind")]
+    augment: Augment = Augment()
     fitting: Fitting = Fitting()
 
     @model_validator(mode="after")

@@ -4,36 +4,46 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
-from ..audio.decode import file_hops
+from ..audio.decode import FILE_HOPS, file_hops
 from ..errors import AudioError
 from ..features.batch import Batch, Memory
 from ..features.front_ends import FrontEnd
-from ..models.gate import Gate, Passage, State
+from ..models.artifact import pack, read_plain, unpack
+from ..models.detector import Detector
+from ..models.gate import SILENCE_DB, STATES, Gate, Passage
 from ..models.model import describe
 from ..units import Array
-from .cache import Cache, file_key
+from .augment import Surroundings, cut_excerpts, excerpt_starts
+from .cache import Cache, digest, file_key
 from .clip import Clip
 from .workers import Workers
 
 # Raise this when a change to the code alters rows, so that cached ones are not used.
 _ROWS_VERSION = 1
-_STATES: tuple[State, ...] = get_args(State)
+DETECTOR_FILE = Path(__file__).parent / "detector.joblib"
+
+
+@cache
+def bundled_detector() -> Detector:
+    """The detector that is copied into every new model."""
+    detector: Detector = unpack(read_plain(DETECTOR_FILE))
+    return detector
 
 
 @dataclass(frozen=True)
 class Recording:
-    """A record for each hop of a file: level_db, state, admitted and rows."""
+    """A record for each hop of a file: level_db, state, admitted, profile and rows."""
 
     hops: Array
 
     @property
     def passages(self) -> list[Passage]:
-        return [Passage(_STATES[state], admitted) for state, admitted in self.hops[["state", "admitted"]].tolist()]
+        return [Passage(STATES[state], admitted) for state, admitted in self.hops[["state", "admitted"]].tolist()]
 
     @property
     def music(self) -> Array:
@@ -46,22 +56,27 @@ class Recording:
         return hashlib.sha256(self.hops["level_db"].round(2).tobytes()).hexdigest()[:16]
 
 
-def record(front_end: FrontEnd, blocks: Iterable[Array]) -> Array:
+def record(front_end: FrontEnd, detector: Detector, blocks: Iterable[Array]) -> Array:
     """`Recording.hops` for one stream's (hops, HOP) blocks."""
     memory: Memory = {}
     gate = Gate()
     parts = []
     for block in blocks:
-        level_db, rows = (array[0] for array in describe(front_end, Batch(block[None], [memory])))
-        passages = gate.run(level_db)
-        part = np.empty(
-            len(block), [("level_db", "f4"), ("state", "u2"), ("admitted", "?"), ("rows", "f4", rows.shape[1:])]
+        level_db, sounds, profiles, rows = (
+            each[0] for each in describe(front_end, detector, Batch(block[None], [memory]))
         )
-        part["level_db"], part["rows"] = level_db, rows
-        part["state"] = [_STATES.index(passage.state) for passage in passages]
+        passages = gate.run(level_db, sounds)
+        columns = [("level_db", "f4"), ("profile", "f4", profiles.shape[1:]), ("rows", "f4", rows.shape[1:])]
+        part = np.empty(len(block), np.dtype([*columns, ("state", "u1"), ("admitted", "?")], align=True))
+        part["level_db"], part["profile"], part["rows"] = level_db, profiles, rows
+        part["state"] = [STATES.index(passage.state) for passage in passages]
         part["admitted"] = [passage.admitted for passage in passages]
         parts.append(part)
     return np.concatenate(parts)
+
+
+def in_blocks(hops: Array) -> list[Array]:
+    return [hops[start : start + FILE_HOPS] for start in range(0, len(hops), FILE_HOPS)]
 
 
 @dataclass(frozen=True)
@@ -75,14 +90,37 @@ class Survey:
 
 @dataclass(frozen=True)
 class Recordings:
-    """Gives the rows of files for one front end."""
+    """Gives the rows of files, and of their altered copies, for one front end."""
 
     front_end: FrontEnd
+    detector: Detector = field(default_factory=bundled_detector)
     cache: Cache = field(default_factory=Cache)
 
+    @cached_property
+    def _settings(self) -> str:
+        return digest((_ROWS_VERSION, self.front_end, pack(self.detector)))
+
     def get(self, path: Path) -> Recording:
-        key = _ROWS_VERSION, file_key(path), self.front_end
-        return Recording(self.cache.get(key, lambda: record(self.front_end, file_hops(path))))
+        key = self._settings, file_key(path)
+        return Recording(self.cache.get(key, lambda: record(self.front_end, self.detector, file_hops(path))))
+
+    def altered(self, path: Path, copies: int, surroundings: Surroundings, seed: int) -> list[Recording]:
+        """Each copy is of another excerpt. They depend on the audio and the seed, not on where the file lies."""
+
+        def compute() -> Array:
+            original = self.get(path)
+            random = np.random.default_rng([seed, int(original.fingerprint, 16)])
+            starts = excerpt_starts(original.hops["admitted"], copies, random)
+            parts = []
+            for copy, excerpt in enumerate(cut_excerpts(file_hops(path), starts)):
+                hops = record(self.front_end, self.detector, in_blocks(surroundings.alter(excerpt, copy, random)))
+                # It is known to be music, whatever the detector makes of it now. Here `state` numbers the copy.
+                hops["admitted"], hops["state"] = hops["level_db"] >= SILENCE_DB, copy
+                parts.append(hops[hops["admitted"]])
+            return np.concatenate(parts)
+
+        hops = self.cache.get((self._settings, file_key(path), copies, surroundings.key, seed), compute)
+        return [Recording(hops[hops["state"] == copy]) for copy in np.unique(hops["state"])]
 
     def survey(self, clips: Sequence[Clip], workers: Workers) -> Survey:
         """Decode every clip that is not in the cache, and report those that are of no use or are labelled twice."""
@@ -111,4 +149,4 @@ class Recordings:
             recording = self.get(path)
         except AudioError as error:
             return "", str(error)
-        return recording.fingerprint, "" if recording.hops["admitted"].any() else "it holds no music"
+        return recording.fingerprint, "" if recording.hops["admitted"].any() else "no music was heard in it"

@@ -32,7 +32,8 @@ def signature(model: Model, path: Path) -> Array:
     tally = tally_file(path, model)
     if not tally.hops:
         raise AudioError("it holds no music")
-    return np.asarray(np.sqrt(tally.sum / tally.sum.sum()), np.float16)
+    counts, _ = model.split(tally.sum)
+    return np.asarray(np.sqrt(counts / counts.sum()), np.float16)
 
 
 def find_similar(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..models.model import Model
 from .clip import Clip
-from .fit import fit
+from .fit import fit, make_copies
 from .folds import group_clips
 from .library import for_training, require_genres
 from .recipe import Recipe
@@ -17,9 +17,11 @@ def train(library: Sequence[Clip], recipe: Recipe, workers: Workers, *, name: st
     """Fit `recipe` on the library's train and valid clips. Files that cannot be used are reported and left out."""
     clips = for_training(library)
     genres = require_genres(clips)
+    recipe.augment.surroundings()  # a bad folder should show before the library is read
     recordings = Recordings(recipe.front_end)
     survey = recordings.survey(clips, workers)
     require_genres(survey.musical, expected=genres)
+    make_copies(recipe, recordings, survey.musical, workers)
     groups, _ = group_clips(survey.musical, survey.fingerprints, by_artist=True)
     model = fit(recipe, recordings, survey.musical, groups, workers)
     return replace(model, name=name or model.name, trained_on=model.trained_on | {"skipped": len(survey.skipped)})

@@ -9,14 +9,19 @@ from ..models.quantisers import Codebook
 from .settings import Sample, Settings
 
 _ROWS_A_WORD = 10
+_MOST_ROWS_A_WORD = 100
 
 
 class KMeansWords(Settings):
-    """A small library gets fewer `words`, so that each stands for several rows."""
+    """A small library gets fewer `words`, so that each stands for several rows.
+
+    `softness` shares a row among nearby words; it is relative to the mean squared distance from a row to its word.
+    """
 
     kind: Literal["kmeans"]
     words: int = Field(2000, ge=2, le=20_000)
     rounds: int = Field(20, ge=1, le=1000)
+    softness: float = Field(0.0, ge=0, le=10)
     supervised: ClassVar[bool] = False
     output: ClassVar[str] = "histogram"
 
@@ -28,4 +33,5 @@ class KMeansWords(Settings):
         # With thousands of words, k-means++ takes longer than all the rounds and scores no better.
         kmeans = KMeans(words, init="random", n_init=1, max_iter=self.rounds, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return Codebook(kmeans.fit(sample.rows).cluster_centers_)
+            kmeans.fit(sample.rows[:: max(1, len(sample.rows) // (_MOST_ROWS_A_WORD * words))])
+        return Codebook(kmeans.cluster_centers_, self.softness * float(kmeans.inertia_) / len(kmeans.labels_))

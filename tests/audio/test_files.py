@@ -61,6 +61,7 @@ VARIANTS = {
     "truncated.mp3": lambda x: lossy("mp3", "libmp3lame")(x)[:-1001],
 }
 COARSE = {
+    "8k.wav": lambda x: encode(resampled(x, 8000), 8000),
     "8-bit.wav": lambda x: encode(x, codec="pcm_u8"),
 }
 

@@ -8,7 +8,7 @@ from support.processes import genred, json_lines, refusal
 from support.sound import real, write
 
 
-@pytest.mark.parametrize(("model", "least"), [("plsa", 0.53), ("treeq", 0.43), ("olvq1", 0.43)])
+@pytest.mark.parametrize(("model", "least"), [("default", 0.72), ("plsa", 0.53), ("treeq", 0.43), ("olvq1", 0.43)])
 def test_bundled_models_on_the_gtzan_test_part(model, least):
     with data("gtzan/manifest.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == "test"]
@@ -37,3 +37,16 @@ def test_a_file_name_cannot_drive_the_terminal(tmp_path):
 
 def test_an_empty_folder_is_an_error(tmp_path):
     assert "no audio files" in refusal("classify", tmp_path, code=1)
+
+
+def test_a_timeline_as_a_table_json_labels_and_a_plot(tmp_path):
+    parts = real()[:320_000], np.zeros(96_000), real("gtzan/metal/metal.00010.mp3")[:320_000]
+    path = write(tmp_path / "show $_$.wav", np.concatenate(parts))
+    (line,) = json_lines(genred("classify", path, "--timeline", "--json"))
+    spans = [(span["start"], span["end"], span["genre"] or span["state"]) for span in line["timeline"]]
+    assert [label for *_, label in spans] == ["classical", "silence", "metal"]
+    assert [end for _, end, _ in spans] == pytest.approx([20, 26, 46], abs=2)
+    labels = [row.split("\t") for row in genred("classify", path, "--audacity").stdout.splitlines()]
+    assert [(float(start), float(end), label) for start, end, label in labels] == spans
+    assert "0:46  metal" in genred("classify", path, "--timeline", "--plot", tmp_path / "plot.png").stdout
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 from genred.features.batch import Batch
 from genred.features.lpc import Lpc
 from genred.features.mfcc import Mfcc
+from genred.features.texture import Texture
 from genred.models import Classifier, Listening, bundled_models, load_model
 from genred.models.listener import Listener, listen
 from support.sound import real, resampled
 
 HOPS = 30
 FRONT_ENDS = [
+    Texture(),
     Lpc(rows="frames", cepstra=True),
     Lpc(window_ms=50, step_ms=25, preemphasis=0.9),
     Mfcc(),

@@ -15,7 +15,7 @@ def test_a_file_is_decoded_again_only_when_it_or_the_settings_change(tmp_path, m
     for front_end, seconds in ((Mfcc(), 0), (Mfcc(), 0), (Mfcc(bands=30), 0), (Mfcc(), 3)):
         if seconds:
             write(path, tone(440, seconds))
-        hops = recordings.Recordings(front_end, cache).get(path).hops
+        hops = recordings.Recordings(front_end, cache=cache).get(path).hops
         counts.append((len(decoded), len(hops)))
     assert counts == [(1, 4), (1, 4), (2, 4), (3, 6)]
 

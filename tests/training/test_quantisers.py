@@ -13,7 +13,7 @@ from support.needs import data
 
 
 def sample_of(rows, genres):
-    return Sample(np.asarray(rows, np.float32), np.asarray(genres), np.bincount(genres))
+    return Sample(np.asarray(rows, np.float32), np.asarray(genres), np.bincount(genres), np.arange(len(genres)))
 
 
 def doubt(genres, cells):

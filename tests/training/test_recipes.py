@@ -11,6 +11,7 @@ from support.needs import data
 from support.processes import genred, json_lines
 
 COMBINATIONS = [
+    "default copies=2",
     "plsa",
     "plsa projection.kind=raw",
     "gmm",

@@ -1,0 +1,44 @@
+"""How the last four seconds pulse: the spectrum and the periodicity of onsets in three bands."""
+
+from functools import cache
+
+import numpy as np
+
+from ..units import Array
+from .batch import Batch
+from .frames import magnitudes, sliding, times
+from .timbre import FRAMES_A_HOP, onsets
+
+_FRAMES = 8 * FRAMES_A_HOP
+# Lags of 12.5 ms, from 75 ms to 2.4 s.
+_LAG_EDGES = (6, 9, 12, 15, 19, 24, 30, 37, 46, 57, 71, 90, 115, 148, 192)
+_PADDED = _FRAMES + _LAG_EDGES[-1]
+# Bins of 0.16 Hz, up to 40 Hz.
+_MODULATION_EDGES = (1, 6, 11, 16, 22, 29, 38, 50, 66, 90, 130, 190, 257)
+
+
+@cache
+def _matrices() -> tuple[Array, Array]:
+    """The modulation bands, and the weights that mix eight onset bands into low, middle and high."""
+    band = np.searchsorted(_MODULATION_EDGES, np.arange(_PADDED // 2 + 1), side="right") - 1
+    bands = band[:, None] == np.arange(len(_MODULATION_EDGES) - 1)
+    return bands.astype(np.float32), np.eye(3, dtype=np.float32)[[0, 1, 1, 1, 2, 2, 2, 2]]
+
+
+def rhythm(batch: Batch) -> Array:
+    bands, mixing = _matrices()
+    rising = times(batch.shared(onsets), mixing)
+    # The last track marks the frames that exist, since a young stream has less than four seconds behind it.
+    tracks = np.concatenate((rising, np.ones_like(rising[..., :1])), axis=-1)
+    history = batch.with_past("rhythm", tracks, _FRAMES - FRAMES_A_HOP, start="zero")
+    windows = np.ascontiguousarray(sliding(history, _FRAMES, FRAMES_A_HOP).swapaxes(-1, -2))
+    sums = windows.sum(axis=-1, keepdims=True)
+    heard = sums[:, :, -1:]
+    padded = np.zeros((batch.streams, batch.hops, 3, _PADDED), np.float32)
+    padded[..., :_FRAMES] = windows[:, :, :-1] - sums[:, :, :-1] / heard * windows[:, :, -1:]
+    power = np.square(magnitudes(padded))
+    modulation = np.log(times(power, bands) * (_FRAMES / heard) + 1e-5)
+    lags = np.fft.irfft(power.astype(np.complex64))[..., : _LAG_EDGES[-1]]
+    peaks = np.maximum.reduceat(lags, _LAG_EDGES[:-1], axis=-1) / (lags[..., :1] + 1e-8)
+    parts = modulation, peaks, heard / _FRAMES
+    return np.concatenate([part.reshape(batch.streams, batch.hops, -1) for part in parts], axis=-1)

@@ -1,0 +1,77 @@
+"""Speech and noise for building and measuring the detector."""
+
+import os
+from pathlib import Path
+
+import av
+import numpy as np
+
+from genred.training import effects
+from genred.units import RATE
+
+DATA = Path(os.environ.get("GENRED_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
+ASTERISK = Path("/usr/share/asterisk/sounds")
+TRAINING_VOICES = ("en_US_f_Allison", "es_MX_f_Allison", "fr_CA_f_June")
+TEST_VOICES = ("it_IT_m_Carlo", "ru_RU_f_IvrvoiceRU")
+BACKGROUNDS = ("rain", "sea-waves", "helicopter")
+_NOT_SPEECH = ("beep", "2tone", "confbridge-join.", "confbridge-leave.", "monkeys", "silence/")
+
+
+def like_the_data(sound):
+    """Through the training data's codec, which must not give away a label."""
+    peak = np.abs(sound).max()
+    return effects.through_codec(sound / max(peak, 1), form="mp3", codec="libmp3lame", rate=22050, bit_rate=32_000)
+
+
+def prompts(voice, seconds, random):
+    """One speaker of Debian's asterisk-core-sounds-*-g722 packages, prompt after prompt."""
+    paths = [p for p in sorted((ASTERISK / voice).rglob("*.g722")) if not any(word in str(p) for word in _NOT_SPEECH)]
+    parts = []
+    while sum(map(len, parts)) < seconds * RATE:
+        with av.open(str(paths[random.integers(len(paths))]), format="g722") as container:
+            parts += [frame.to_ndarray().ravel() / 32768 for frame in container.decode(audio=0)]
+    return np.concatenate(parts)[: seconds * RATE].astype(np.float32)
+
+
+def _hum(times, random):
+    base = random.choice([50, 60, 100, 120, effects.log_uniform(random, 30, 400)])
+    partials = np.arange(1, min(random.integers(2, 40), int(7500 / base)))
+    strengths = random.random(len(partials)) * partials ** -random.uniform(0, 2)
+    return sum(
+        s * np.sin(2 * np.pi * base * p * times + random.uniform(0, 7))
+        for s, p in zip(strengths, partials, strict=True)
+    )
+
+
+def _tone(times, random):
+    kind = random.random()
+    hertz = np.full(len(times), random.choice([440, 1000, effects.log_uniform(random, 40, 7500)], p=[0.1, 0.1, 0.8]))
+    if kind < 0.15:
+        hertz = np.geomspace(effects.log_uniform(random, 30, 500), effects.log_uniform(random, 1000, 7500), len(times))
+    sound = np.sin(2 * np.pi * np.cumsum(hertz) / RATE)
+    if 0.15 < kind < 0.3:
+        sound += np.sin(2 * np.pi * effects.log_uniform(random, 200, 2000) * times)
+    if 0.3 < kind < 0.45:
+        sound *= times * effects.log_uniform(random, 0.3, 4) % 1 < random.uniform(0.1, 0.7)
+    return sound
+
+
+def _knocks(times, random):
+    sound = np.zeros(len(times))
+    for _ in range(random.integers(2, 40)):
+        part = sound[random.integers(len(times)) :][: RATE // 2]
+        knock = random.normal(size=len(part)) * np.exp(-times[: len(part)] / effects.log_uniform(random, 0.001, 0.1))
+        part += knock * effects.log_uniform(random, 0.05, 1)
+    return effects.colour(sound, random, 8)
+
+
+def synthetic_noise(seconds, random):
+    """Room tone, white noise, hum, test tones or knocks: alone, or over a little hiss."""
+    times = np.arange(seconds * RATE) / RATE
+    hiss = effects.simulated_noise(len(times), random) if random.random() < 0.8 else random.normal(size=len(times))
+    maker = [None, _hum, _tone, _knocks][random.choice(4, p=[0.3, 0.25, 0.3, 0.15])]
+    sound = maker(times, random) if maker else hiss
+    if maker and random.random() < 0.6:
+        sound = effects.add_noise(sound, hiss, random.uniform(-5, 60), random)
+    sound = sound * effects.log_uniform(random, 0.001, 0.2) / effects.rms(sound)
+    return np.asarray(np.round(sound * 32768) / 32768 if random.random() < 0.5 else sound, np.float32)
