@@ -16,12 +16,21 @@ from ..errors import AudioError
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 # A playlist posing as audio must not make FFmpeg open other files or addresses.
 _NO_OTHER_INPUTS = {"protocol_whitelist": "none"}
-_LIVE = {"probesize": "4096", "analyzeduration": "100000", "ignore_length": "1"}
+# Left alone, FFmpeg would sit on a minute of a live stream before it was sure of the format.
+_LIVE = {"formatprobesize": "8192", "probesize": "65536", "analyzeduration": "100000", "ignore_length": "1"}
 _MOST_WAV_CHUNKS = 64
+
+
+class NotAudioError(AudioError):
+    """These bytes are not the start of any audio."""
 
 
 class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
+
+
+def is_seekable(source: Readable) -> bool:
+    return hasattr(source, "seek") and cast(BinaryIO, source).seekable()
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -38,17 +47,14 @@ def open_file(path: Path) -> BinaryIO:
 def open_container(source: Readable, *, demuxer: tuple[str, dict[str, str]] | None = None) -> Iterator[InputContainer]:
     """A container with an audio stream. `demuxer` is FFmpeg's name and options for bytes that have no header."""
     name, options = demuxer or (None, {})
-    if not hasattr(source, "seek") or not cast(BinaryIO, source).seekable():
-        options = options | _LIVE
-    else:
-        options = options | _file_options(cast(BinaryIO, source))
+    options = options | (_file_options(cast(BinaryIO, source)) if is_seekable(source) else _LIVE)
     try:
         container = av.open(source, "r", format=name, container_options=_NO_OTHER_INPUTS | options, **_LENIENT_TAGS)
     except (av.FFmpegError, ValueError):
-        raise AudioError("not audio in a format that genred reads") from None
+        raise NotAudioError("not audio in a format that genred reads") from None
     with container:
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
-            raise AudioError("it has no audio track that genred reads")
+            raise NotAudioError("it has no audio track that genred reads")
         yield container
 
 
@@ -56,9 +62,13 @@ def read_tags(path: Path) -> dict[str, str]:
     """A file's tags by lower-case name; none if it cannot be read."""
     try:
         with open_file(path) as file, open_container(file) as container:
-            tags = {**container.streams.audio[0].metadata, **container.metadata}
-    except AudioError:
+            return tags_of(container)
+    except (AudioError, OSError):
         return {}
+
+
+def tags_of(container: InputContainer) -> dict[str, str]:
+    tags = {**container.streams.audio[0].metadata, **container.metadata}
     return {name.lower(): value.strip() for name, value in tags.items()}
 
 

@@ -1,9 +1,10 @@
 """Encoded audio to hops."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import av
 import numpy as np
@@ -11,16 +12,111 @@ from av.container import InputContainer
 
 from ..errors import AudioError
 from ..units import HOP, HOP_SECONDS, RATE, Array
-from .container import open_container, open_file
+from .container import NotAudioError, Readable, is_seekable, open_container, open_file, tags_of
 from .hops import HopCutter
+from .links import Links
+from .pcm import PcmFormat
 
 FILE_HOPS = 32
 SHORTEST_HOPS = 2
 _MOST_INVALID = 0.01
 _MOST_FAILED_READS = 100
+_MOST_FAILED_STARTS = 4
+_BARE_FRAMES = ("mp3", "aac")
 
 
-def read_packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
+class Decoder:
+    """Decodes one stream, whose rate, channels and codec may change at any frame.
+
+    It yields (hops, HOP) arrays of about `hops_at_once` hops, each as soon as the packet that completes it is read.
+    While `skipping` is set, packets are not decoded, and their length is added to `skipped_seconds`.
+    """
+
+    def __init__(
+        self, *, hops_at_once: int = FILE_HOPS, channel: int | None = None, pcm: PcmFormat | None = None
+    ) -> None:
+        self.cutter = HopCutter()
+        self.frames = 0
+        self.bad_packets = 0
+        self.skipping = False
+        self.skipped_seconds = 0.0
+        self.on_tags: Callable[[dict[str, str]], None] = lambda tags: None
+        self._hops_at_once = hops_at_once
+        self._channel = channel
+        self._demuxer = pcm.demuxer if pcm else None
+        self._fifo = av.AudioFifo()
+        self._held = self._wanted = 0
+
+    def decode(self, source: Readable) -> Generator[Array, None, None]:
+        """All of `source`. Raises AudioError if it is not audio."""
+        if is_seekable(source) and not _starts_as_ogg(cast(BinaryIO, source)):
+            with open_container(source, demuxer=self._demuxer) as container:
+                yield from self._decode_container(container, None)
+            return
+        links, failed_starts = Links(source), 0
+        while links.advance():
+            try:
+                with open_container(links, demuxer=self._demuxer) as container:
+                    if container.format.name in _BARE_FRAMES:
+                        links.watch()
+                    self.on_tags(tags_of(container))
+                    yield from self._decode_container(container, links)
+            except NotAudioError:
+                self.bad_packets += 1
+                failed_starts += 1
+                if not self.frames and (failed_starts == _MOST_FAILED_STARTS or not links.advance()):
+                    raise
+
+    def finish(self) -> Generator[Array, None, None]:
+        yield from self._drain()
+        if len(hops := self.cutter.finish()):
+            yield hops
+
+    def _decode_container(self, container: InputContainer, links: Links | None) -> Iterator[Array]:
+        for packet in _packets(container):
+            if self.skipping:
+                self.skipped_seconds += float((packet.duration or 0) * packet.time_base)
+                frames = []
+            else:
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    self.bad_packets += 1
+                    continue
+            if links:
+                links.credit(packet.size)
+            for frame in frames:
+                self.frames += 1
+                frame.pts = None
+                try:
+                    self._fifo.write(frame)
+                except ValueError:  # the format changed
+                    yield from self._drain()
+                    self._fifo = av.AudioFifo()
+                    self._fifo.write(frame)
+                self._held += frame.samples
+                if self._held >= self._wanted:
+                    yield from self._drain()
+
+    def _drain(self) -> Iterator[Array]:
+        self._held = 0
+        frame = self._fifo.read()
+        if frame is None:
+            return
+        hops = self.cutter.feed(pick_channel(_samples(frame), self._channel), frame.sample_rate)
+        self._wanted = self.cutter.samples_wanted(self._hops_at_once, frame.sample_rate)
+        if len(hops):
+            yield hops
+
+
+def _starts_as_ogg(file: BinaryIO) -> bool:
+    file.seek(0)
+    start = file.read(4)
+    file.seek(0)
+    return start == b"OggS"
+
+
+def _packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
     """The packets of the main audio stream, past damage and up to a truncated tail."""
     stream = container.streams.best("audio") or container.streams.audio[0]
     stream.codec_context.thread_count = 1
@@ -36,57 +132,6 @@ def read_packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
             return
         else:
             return
-
-
-class Decoder:
-    """Decodes one stream's packets, whose rate, channels and codec may change at any frame.
-
-    It yields (hops, HOP) arrays of about `hops_at_once` hops, each as soon as the packet that completes it is read.
-    """
-
-    def __init__(self, *, hops_at_once: int = FILE_HOPS, channel: int | None = None) -> None:
-        self.cutter = HopCutter()
-        self.frames = 0
-        self.bad_packets = 0
-        self._hops_at_once = hops_at_once
-        self._channel = channel
-        self._fifo = av.AudioFifo()
-        self._held = self._wanted = 0
-
-    def decode(self, packets: Iterable["av.Packet[Any]"]) -> Iterator[Array]:
-        for packet in packets:
-            try:
-                frames = packet.decode()
-            except av.FFmpegError:
-                self.bad_packets += 1
-                continue
-            for frame in frames:
-                self.frames += 1
-                frame.pts = None
-                try:
-                    self._fifo.write(frame)
-                except ValueError:  # the format changed
-                    yield from self._drain()
-                    self._fifo = av.AudioFifo()
-                    self._fifo.write(frame)
-                self._held += frame.samples
-                if self._held >= self._wanted:
-                    yield from self._drain()
-
-    def finish(self) -> Iterator[Array]:
-        yield from self._drain()
-        if len(hops := self.cutter.finish()):
-            yield hops
-
-    def _drain(self) -> Iterator[Array]:
-        self._held = 0
-        frame = self._fifo.read()
-        if frame is None:
-            return
-        hops = self.cutter.feed(pick_channel(_samples(frame), self._channel), frame.sample_rate)
-        self._wanted = self.cutter.samples_wanted(self._hops_at_once, frame.sample_rate)
-        if len(hops):
-            yield hops
 
 
 def pick_channel(block: Array, channel: int | None) -> Array:
@@ -108,8 +153,8 @@ def file_hops(path: Path) -> Iterator[Array]:
     decoder = Decoder()
     count = 0
     try:
-        with open_file(path) as file, open_container(file) as container:
-            for blocks in (decoder.decode(read_packets(container)), decoder.finish()):
+        with open_file(path) as file:
+            for blocks in (decoder.decode(file), decoder.finish()):
                 for hops in blocks:
                     count += len(hops)
                     yield hops
@@ -130,14 +175,13 @@ def require_usable(decoder: Decoder, hops: int) -> None:
 
 def load(path: Path) -> Array:
     """A whole file as 16 kHz mono samples, cut to whole hops."""
-    return np.concatenate([np.zeros((0, HOP), np.float32), *file_hops(path)]).ravel()
+    return np.concatenate(list(file_hops(path))).ravel()
 
 
 def load_samples(path: Path, *, most_seconds: float) -> Array:
     """The start of a file however short it is, such as an impulse response, without silence at its end."""
     decoder = Decoder(hops_at_once=1)
-    blocks: list[Array] = []
-    with open_file(path) as file, open_container(file) as container:
-        blocks += islice(decoder.decode(read_packets(container)), round(most_seconds / HOP_SECONDS))
+    with open_file(path) as file, closing(decoder.decode(file)) as decoded:
+        blocks = list(islice(decoded, round(most_seconds / HOP_SECONDS)))
     blocks += [*decoder.finish(), decoder.cutter.feed(np.zeros((1, HOP), np.float32), RATE)]
     return np.trim_zeros(np.concatenate(blocks).ravel(), "b")

@@ -13,6 +13,7 @@ from ..text import printable
 COMMANDS = {
     "Listen": ("demo", "run", "classify", "similar", "devices"),
     "Use the events": ("watch",),
+    "Operate": ("ctl", "keygen"),
     "Models": ("train", "evaluate", "tune", "model"),
 }
 _INTERRUPTED = 130

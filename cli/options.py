@@ -4,11 +4,14 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..text import printable
+
+if TYPE_CHECKING:
+    from ..clients.subscriber import Subscriber
 
 Model = Annotated[
     str | None,
@@ -21,6 +24,11 @@ Endpoints = Annotated[
     typer.Argument(metavar="[ENDPOINT]...", help="Daemons to subscribe to. Default: tcp://127.0.0.1:5577."),
 ]
 Streams = Annotated[list[str] | None, typer.Option("--stream", metavar="NAME", help="Only this stream. Repeatable.")]
+Key = Annotated[Path | None, typer.Option(metavar="F.key_secret", help="This end's secret key (`genred keygen`).")]
+ServerKeys = Annotated[
+    list[Path] | None,
+    typer.Option("--server-key", metavar="F.key", help="The daemons' public key: once, or once for each endpoint."),
+]
 Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders of genre folders, or manifest CSV files.")]
 Recipe = Annotated[str | None, typer.Option("--recipe", "-r", metavar="R", help="A built-in recipe or a TOML file.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="K=V", help="Change a recipe setting. Repeatable.")]
@@ -54,3 +62,17 @@ def on_stop(stop: Callable[[], None]) -> None:
 def run_until_stopped() -> None:
     """For commands whose normal end is Ctrl-C or SIGTERM: unwind, and exit with 0."""
     on_stop(lambda: sys.exit(0))
+
+
+def subscribe(
+    endpoints: list[str] | None,
+    streams: list[str] | None,
+    key: Path | None,
+    server_keys: list[Path] | None,
+    kinds: tuple[str, ...] = (),
+) -> "Subscriber":
+    """The start of every client command."""
+    from ..clients.subscriber import Subscriber
+
+    run_until_stopped()
+    return Subscriber(endpoints or (), kinds=kinds, streams=streams or (), key=key, server_keys=server_keys or ())

@@ -1,8 +1,13 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from . import options
+
+_SOURCES, _NETWORK = "Sources", "Network"
+# Whatever is stuck, even a reader of standard output, a stop takes no longer than this.
+_STOP_SECONDS = 1.7
 
 
 def run(
@@ -13,39 +18,108 @@ def run(
             help="`mic` (the default), `mic:NAME`, a file, a URL, or `-` for standard input. `name=SOURCE` names it.",
         ),
     ] = None,
+    config: Annotated[Path | None, typer.Option("--config", "-c", metavar="F", help="A TOML file of streams.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Check the configuration and its models, and exit.")] = False,
     model: options.Model = None,
-    bind: Annotated[
-        list[str] | None, typer.Option(metavar="ENDPOINT", help="Where to publish. Default: tcp://127.0.0.1:5577.")
-    ] = None,
     window: options.Window = None,
     steadiness: options.Steadiness = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
-    unpaced: Annotated[bool, typer.Option("--unpaced", help="Play files as fast as possible.")] = False,
-    wait_for_subscriber: Annotated[
-        bool, typer.Option("--wait-for-subscriber", help="Start listening only when someone has subscribed.")
+    unpaced: Annotated[
+        bool, typer.Option("--unpaced", help="Play files as fast as possible.", rich_help_panel=_SOURCES)
     ] = False,
+    pcm: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="Input is raw samples, such as s16le:48000:2.", rich_help_panel=_SOURCES),
+    ] = None,
+    channel: Annotated[
+        int | None, typer.Option(metavar="N", help="Hear only this channel, counted from 1.", rich_help_panel=_SOURCES)
+    ] = None,
+    ca_file: Annotated[
+        str | None, typer.Option(metavar="F", help="Also trust these certificates for https.", rich_help_panel=_SOURCES)
+    ] = None,
+    bind: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ENDPOINT", help="Where to publish. Default: tcp://127.0.0.1:5577.", rich_help_panel=_NETWORK
+        ),
+    ] = None,
+    wait_for_subscriber: Annotated[
+        bool,
+        typer.Option("--wait-for-subscriber", help="Start only when someone has subscribed.", rich_help_panel=_NETWORK),
+    ] = False,
+    name: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="The daemon's name. Default: the host's.", rich_help_panel=_NETWORK),
+    ] = None,
+    key: Annotated[
+        Path | None,
+        typer.Option(metavar="F.key_secret", help="Encrypt with this key (`genred keygen`).", rich_help_panel=_NETWORK),
+    ] = None,
+    allow: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="F.key", help="A client's public key, or a folder of them.", rich_help_panel=_NETWORK),
+    ] = None,
+    insecure: Annotated[
+        bool, typer.Option("--insecure", help="Let anyone on the network read events.", rich_help_panel=_NETWORK)
+    ] = False,
+    metrics: Annotated[
+        str | None, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics and /health.", rich_help_panel=_NETWORK)
+    ] = None,
 ) -> None:
-    """Listen to sources and publish their genres over ZeroMQ."""
-    import logging
+    """Listen to sources and publish their genres over ZeroMQ. Options outrank the file's `[defaults]`."""
+    options.run_until_stopped()
+    import os
+    import signal
+    import sys
+    import threading
+
+    signal.signal(signal.SIGHUP, signal.SIG_IGN if config else signal.getsignal(signal.SIGHUP))
 
     from ..clients.display import display
+    from ..daemon.loading import load
     from ..daemon.service import Daemon
-    from ..daemon.settings import DaemonSettings, SourceSettings, StreamSettings, parse_sources
-    from ..models.artifact import DEFAULT_MODEL
-    from ..models.listener import Listening
-    from ..protocol import DEFAULT_ENDPOINT
+    from ..daemon.settings import DaemonSettings, assemble
+    from ..keys import ServerKeys
+    from ..system import allow_many_connections, start_logging
 
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    defaults = StreamSettings(
-        source=SourceSettings(paced=not unpaced),
-        model=model or DEFAULT_MODEL,
-        listening=Listening(**options.given(window=window, steadiness=steadiness)),
-    )
-    streams = parse_sources(sources or ["mic"], defaults)
-    daemon = Daemon(
-        DaemonSettings(streams=streams, bind=bind or [DEFAULT_ENDPOINT], wait_for_subscriber=wait_for_subscriber)
-    )
-    options.on_stop(daemon.stop)
-    with display(as_json=as_json, history=len(streams) == 1) as show:
+    def read_settings() -> DaemonSettings:
+        stream = options.given(
+            model=model, window=window, steadiness=steadiness, pcm=pcm, channel=channel, ca_file=ca_file
+        )
+        daemon = options.given(
+            bind=bind or None,
+            name=name,
+            metrics=metrics,
+            insecure=insecure or None,
+            keys=ServerKeys.read(key, allow or ()),
+        )
+        return assemble(
+            sources or (),
+            config,
+            stream | {"paced": not unpaced},
+            daemon | {"wait_for_subscriber": wait_for_subscriber},
+        )
+
+    if check:
+        loaded = load(read_settings())
+        for stream in loaded.settings.streams:
+            stream.source.require_present()
+        print(f"OK: {len(loaded.settings.streams)} streams, published on {', '.join(loaded.settings.bind)}")
+        return
+    start_logging()
+    allow_many_connections()
+    daemon = Daemon(read_settings)
+
+    def stop() -> None:
+        daemon.stop()
+        threading.Timer(_STOP_SECONDS, os._exit, [0]).start()
+
+    options.on_stop(stop)
+    if not sys.stdout.isatty() or config:  # otherwise a hang-up means that the terminal was closed
+        signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
+    with display(as_json=as_json, history=not config and len(sources or ()) < 2) as show:
         succeeded = daemon.run(show)
-    raise typer.Exit(0 if succeeded else 1)
+    sys.stdout.flush()
+    os._exit(
+        0 if succeeded else 1
+    )  # sources' threads may be inside FFmpeg, where the interpreter's clean-up would trip

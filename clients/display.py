@@ -1,15 +1,15 @@
 """Showing events on standard output, in the form that suits where it leads."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from ..protocol import Change, Event, to_json
 from ..text import clock, printable
-from .notices import Message
+from .notices import Lost, Message, Quiet
 
 
-def display(*, as_json: bool, history: bool = False) -> AbstractContextManager[Callable[[Iterable[Message]], None]]:
+def display(*, as_json: bool, history: bool = False) -> AbstractContextManager[Callable[[Sequence[Message]], None]]:
     """Every event as JSON; or else a live table on a terminal, and a line for each change elsewhere.
 
     With `history`, those lines also scroll by above the table.
@@ -23,11 +23,13 @@ def display(*, as_json: bool, history: bool = False) -> AbstractContextManager[C
     return live_table(_print_changes if history else None)
 
 
-def _print_json(messages: Iterable[Message]) -> None:
+def _print_json(messages: Sequence[Message]) -> None:
+    _print_notices(messages)
     _write(to_json(message) for message in messages if isinstance(message, Event))
 
 
-def _print_changes(messages: Iterable[Message]) -> None:
+def _print_changes(messages: Sequence[Message]) -> None:
+    _print_notices(messages)
     _write(_describe(message) for message in messages if isinstance(message, Change))
 
 
@@ -36,6 +38,14 @@ def _describe(change: Change) -> str:
     if change.genre:
         heard = f"{change.genre} ({change.confidence or 0:.0%})"
     return printable(f"{change.stream}  {clock(change.position)}  {heard}  {change.title or ''}".rstrip())
+
+
+def _print_notices(messages: Sequence[Message]) -> None:
+    for message in messages:
+        if isinstance(message, Quiet):
+            print(printable(f"no daemon answers at {message.endpoint}; still trying"), file=sys.stderr)
+        elif isinstance(message, Lost):
+            print(printable(f"{message.count} events on {message.topic} were lost"), file=sys.stderr)
 
 
 def _write(lines: Iterable[str]) -> None:

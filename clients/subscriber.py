@@ -1,14 +1,16 @@
 """Typed subscribers, blocking and asyncio. Both reconnect by themselves and drop repeats."""
 
 import math
+import os
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from typing import Self
 
 import zmq
 
 from ..errors import UsageError, suggest
+from ..keys import read_pair, read_public
 from ..protocol import (
     DEFAULT_ENDPOINT,
     HEARTBEAT_SECONDS,
@@ -42,6 +44,20 @@ def _prefixes(kinds: list[str], streams: list[str]) -> list[str]:
     return [f"{kind}/{ending}" for kind in kinds if kind != "heartbeat" for ending in endings] + ["heartbeat/"]
 
 
+def _curve_keys(
+    key: str | os.PathLike[str] | None,
+    server_keys: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    endpoints: int,
+) -> list[tuple[bytes, bytes, bytes] | None]:
+    servers = [server_keys] if isinstance(server_keys, str | os.PathLike) else list(server_keys)
+    if not key and not servers:
+        return [None] * endpoints
+    if not key or len(servers) not in (1, endpoints):
+        raise UsageError("CURVE needs your secret key (--key), and a --server-key for all endpoints or for each")
+    pair = read_pair(key)
+    return [None if str(path) == "-" else (read_public(path), *pair) for path in servers] * (endpoints // len(servers))
+
+
 class _Subscription:
     def __init__(
         self,
@@ -49,9 +65,15 @@ class _Subscription:
         *,
         kinds: str | Iterable[str] = (),
         streams: str | Iterable[str] = (),
+        key: str | os.PathLike[str] | None = None,
+        server_keys: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
         quiet_seconds: float = QUIET_SECONDS,
     ) -> None:
-        """Subscribe to one or more daemons: to all their events, or only to some `kinds` and `streams`."""
+        """Subscribe to one or more daemons: to all their events, or only to some `kinds` and `streams`.
+
+        For CURVE, `key` is this client's secret key file, and `server_keys` the daemons' public ones: one for all, or
+        one for each endpoint, with "-" for a daemon that uses none.
+        """
         self.lost = 0
         self.malformed = 0
         self._kinds = _as_list(kinds) or list(KINDS)
@@ -60,8 +82,11 @@ class _Subscription:
         self._watches: dict[zmq.Socket[bytes], Watch] = {}
         prefixes = _prefixes(self._kinds, _as_list(streams))
         sequences: dict[str, dict[str, int]] = {}
-        for endpoint in _as_list(endpoints) or [DEFAULT_ENDPOINT]:
+        endpoints = _as_list(endpoints) or [DEFAULT_ENDPOINT]
+        for endpoint, curve in zip(endpoints, _curve_keys(key, server_keys, len(endpoints)), strict=True):
             socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+            if curve:
+                socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = curve
             self._watches[socket] = Watch(endpoint, sequences)
             self._connect(socket, endpoint, prefixes)
 

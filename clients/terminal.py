@@ -1,7 +1,7 @@
 """The live table on a terminal."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console, Group
@@ -70,7 +70,8 @@ def render(board: Board, console: Console) -> Group:
             Text(name), _now(row), clock(row.position), "" if row.level_db is None else f"{row.level_db:.0f} dB", rest
         )
     notes = [
-        Text(printable(f"No daemon answers at {endpoint}; still trying."), "yellow") for endpoint in sorted(board.quiet)
+        Text(printable(f"No daemon answers at {endpoint}. Is it running, and are the keys right?"), "yellow")
+        for endpoint in sorted(board.quiet)
     ]
     if len(shown) < len(rows):
         notes.append(Text(f"and {len(rows) - len(shown)} more; `genred watch --stream NAME` picks some", "dim"))
@@ -79,8 +80,8 @@ def render(board: Board, console: Console) -> Group:
 
 @contextmanager
 def live_table(
-    also: Callable[[Iterable[Message]], None] | None = None,
-) -> Iterator[Callable[[Iterable[Message]], None]]:
+    also: Callable[[Sequence[Message]], None] | None = None,
+) -> Iterator[Callable[[Sequence[Message]], None]]:
     """Gives a function that takes messages. The table is drawn by another thread, a few times a second."""
     board, lock, console = Board(), threading.Lock(), Console()
 
@@ -88,7 +89,7 @@ def live_table(
         with lock:
             return render(board, console)
 
-    def update(messages: Iterable[Message]) -> None:
+    def update(messages: Sequence[Message]) -> None:
         with lock:
             board.update(messages)
         if also:

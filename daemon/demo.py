@@ -25,7 +25,7 @@ def demo_daemon(model: str, *, paced: bool) -> Iterator[Demo]:
         path = Path(folder) / "demo.wav"
         contents = write_programme(path)
         stream = StreamSettings(name="demo", source=SourceSettings(location=str(path), paced=paced), model=model)
-        daemon = Daemon(DaemonSettings(streams=[stream], bind=["tcp://127.0.0.1:*"], wait_for_subscriber=True))
+        daemon = Daemon(lambda: DaemonSettings(streams=[stream], bind=["tcp://127.0.0.1:*"], wait_for_subscriber=True))
         thread = threading.Thread(target=daemon.run, name="daemon")
         thread.start()
         try:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -29,12 +30,19 @@ _LONGEST_GATHER_SECONDS = 0.06
 _FLUSH_SECONDS = 0.3
 
 
+class LoadedModel(NamedTuple):
+    """`stamp` changes when the model's file does."""
+
+    stamp: object
+    model: Model
+
+
 @dataclass(frozen=True)
 class Assignment:
     """All the streams that an engine should have, and their models by the name in their settings."""
 
     streams: Sequence[StreamSettings]
-    models: dict[str, Model]
+    models: dict[str, LoadedModel]
 
 
 class Engine:
@@ -43,6 +51,7 @@ class Engine:
     def __init__(self, link: Connection) -> None:
         self._link = link
         self._streams: dict[str, Stream] = {}
+        self._models: dict[str, LoadedModel] = {}
         self._outbox: list[Event] = []
         self._orders: deque[Assignment | None] = deque()
         self._ready: set[str] = set()
@@ -79,7 +88,6 @@ class Engine:
                 time.sleep(max(0, started + gather - time.monotonic()))
 
     def _receive_orders(self) -> None:
-        order = None
         while True:
             try:
                 order = self._link.recv()
@@ -91,10 +99,28 @@ class Engine:
                 return
 
     def _assign(self, assignment: Assignment) -> None:
+        """Touch only what has changed. Hops that are queued stay queued when a model is swapped."""
+        self._models = {
+            name: old if (old := self._models.get(name)) and old.stamp == new.stamp else new
+            for name, new in assignment.models.items()
+        }
+        for name in self._streams.keys() - {settings.name for settings in assignment.streams}:
+            self._streams.pop(name).stop("removed")
         for settings in assignment.streams:
-            inlet = Inlet(partial(self._notify, settings.name), self._turn)
-            self._streams[settings.name] = Stream(settings, assignment.models[settings.model], inlet, self._outbox)
-            start_source(settings.name, settings.source, inlet)
+            model, stream = self._models[settings.model].model, self._streams.get(settings.name)
+            if not stream:
+                self._streams[settings.name] = Stream(settings, model, self._start(settings), self._outbox)
+                continue
+            if settings.source != stream.settings.source or stream.health == "failed":
+                stream.inlet.close()
+                stream.change_inlet(self._start(settings))
+            stream.configure(settings, model)
+        self._send()
+
+    def _start(self, settings: StreamSettings) -> Inlet:
+        inlet = Inlet(partial(self._notify, settings.name), self._turn)
+        start_source(settings.name, settings.source, inlet)
+        return inlet
 
     def _notify(self, name: str) -> None:
         self._ready.add(name)

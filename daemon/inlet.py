@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from ..units import HOP_SECONDS, Array
 
 PATIENCE_SECONDS = 8.0
+LONGEST_WAIT_SECONDS = 5.0
 _MOST_QUEUED = 32
 # A sender's clock may be slow; the audio's time may gain this much on it to keep up with ours.
 _SLEW = 1.005

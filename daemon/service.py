@@ -1,110 +1,183 @@
-"""The daemon's main loop, which joins the engines to the publisher."""
+"""The daemon's main loop, which joins the engines to the publisher and answers the operator."""
 
 import logging
-import threading
+import os
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
-from multiprocessing.connection import Pipe
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from typing import Any
 
 import zmq
 
 from ..errors import GenredError
-from ..models.artifact import load_model
 from ..protocol import HEARTBEAT_SECONDS, Event, Heartbeat, Status
-from .engine import Assignment, Engine
+from ..system import Notifier
+from .control import ControlServer, Request
+from .engines import Engines
+from .loading import Loaded, load
 from .publisher import Publisher
+from .roster import Roster
 from .settings import DaemonSettings
 
 log = logging.getLogger(__name__)
 
 _POLL_MS = 200
+_BUSY_POLL_MS = 20
+_STUCK_SECONDS = 15.0
 # A subscriber's several subscriptions do not arrive together.
 _SETTLE_SECONDS = 0.1
+_REFUSAL_LOG_SECONDS = 600.0
 
 
 class Daemon:
-    """Loads its models and binds when made, so that those faults show before `run`."""
+    """Loads its models and binds when made, so that those faults show before `run`. A reload calls `read_settings`."""
 
-    def __init__(self, settings: DaemonSettings) -> None:
-        for stream in settings.streams:
-            stream.source.require_present()
-        self._settings = settings
-        self._on_events: Callable[[Sequence[Event]], None] | None = None
-        self._models = {name: load_model(name) for name in {stream.model for stream in settings.streams}}
-        self._statuses: dict[str, Status] = {}
-        self._stopping = False
-        self._context = zmq.Context()
-        try:
-            self._publisher = Publisher(
-                self._context, settings.bind, daemon=settings.name, streams=len(settings.streams)
-            )
-        except GenredError:
-            self._context.destroy(linger=0)
-            raise
+    def __init__(self, read_settings: Callable[[], DaemonSettings]) -> None:
+        self._read_settings = read_settings
+        self._loaded = load(settings := read_settings())
+        self._roster = Roster()
+        self._roster.expect(settings.streams)
+        self._notifier = Notifier()
+        self._on_events: Callable[[Sequence[Event]], None] = lambda events: None
+        self._stopping = self._reload_wanted = self._started = self._finished = False
+        self._loader = ThreadPoolExecutor(1, "reload")
+        self._reloading: tuple[Future[Loaded], list[Request]] | None = None
+        self._reload_requests: list[Request] = []
+        self._next_heartbeat = self._refusals_logged_at = -_REFUSAL_LOG_SECONDS
+        with ExitStack() as resources:
+            context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+            resources.callback(context.destroy)
+            self._publisher = Publisher(context, settings)
+            self._control = resources.enter_context(closing(ControlServer(context, self._publisher.run)))
+            self._metrics = None
+            if settings.metrics:
+                from .metrics import MetricsServer
+
+                self._metrics = resources.enter_context(MetricsServer(settings.metrics, self._roster, self._is_working))
+            self._engines = resources.enter_context(closing(Engines()))
+            self._resources = resources.pop_all()
         self.endpoints = self._publisher.endpoints
 
     def stop(self) -> None:
-        """Safe to call from a signal handler or another thread."""
+        """Safe to call from a signal handler or another thread, as `reload` is."""
         self._stopping = True
+
+    def reload(self) -> None:
+        self._reload_wanted = True
 
     def run(self, on_events: Callable[[Sequence[Event]], None] | None = None) -> bool:
         """Until stopped, or until every source has ended. Returns whether none failed."""
-        self._on_events = on_events
-        log.info("publishing on %s", ", ".join(self.endpoints))
-        try:
-            if self._settings.wait_for_subscriber:
-                self._wait_for_subscriber()
-            self._serve()
-        finally:
-            self._context.destroy()
-        return all(status.health != "failed" for status in self._statuses.values())
+        self._on_events = on_events or self._on_events
+        with self._resources:
+            log.info("publishing on %s%s", ", ".join(self.endpoints), " with CURVE" * bool(self._loaded.settings.keys))
+            if not self._control.path:
+                log.warning("`genred ctl` cannot reach this daemon: set GENRED_RUNTIME to a short, private folder")
+            if self._metrics:
+                self._metrics.start()
+            self._notifier.send("READY=1")
+            while self._engines.running:
+                self._turn()
+        return "failed" not in self._roster.healths()
 
-    def _wait_for_subscriber(self) -> None:
-        while not (self._stopping or self._publisher.has_subscriber):
-            self._publisher.socket.poll(_POLL_MS)
-            self._publisher.welcome()
-        time.sleep(_SETTLE_SECONDS)
+    def _turn(self) -> None:
+        busy = self._publisher.replay() or self._reloading or not self._started
+        watched = [*self._publisher.sockets, self._control.socket, *self._engines.descriptors]
+        polled = zmq.zmq_poll([(each, zmq.POLLIN) for each in watched], _BUSY_POLL_MS if busy else _POLL_MS)
+        ready: set[object] = {each for each, _ in polled}
+        if not ready.isdisjoint(self._publisher.sockets):
+            self._publisher.take_subscriptions()
+        for events in self._engines.receive(ready):
+            self._publish(events)
+        if self._control.socket in ready:
+            self._answer_requests()
+        if self._stopping or self._finished:
+            self._engines.stop()
+        elif not self._started:
+            self._start_when_due()
+        else:
+            self._attend_to_reload()
+        if time.monotonic() > self._next_heartbeat:
+            self._beat()
+        self._notifier.feed_watchdog(self._engines.progress_at)
 
-    def _serve(self) -> None:
-        link, far_end = Pipe()
-
-        def run_engine() -> None:
-            with far_end:
-                Engine(far_end).run()
-
-        threading.Thread(target=run_engine, name="engine", daemon=True).start()
-        link.send(Assignment(self._settings.streams, self._models))
-        poller = zmq.Poller()
-        poller.register(self._publisher.socket, zmq.POLLIN)
-        poller.register(link.fileno(), zmq.POLLIN)
-        next_heartbeat, told_to_stop = 0.0, False
-        with link:
-            while True:
-                ready = dict(poller.poll(_POLL_MS))
-                self._publisher.welcome()
-                if link.fileno() in ready:
-                    try:
-                        self._publish(link.recv())
-                    except EOFError:
-                        return
-                if time.monotonic() > next_heartbeat:
-                    next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
-                    self._publish([Heartbeat(time=time.time(), streams=[s.name for s in self._settings.streams])])
-                if (self._stopping or self._all_finished()) and not told_to_stop:
-                    link.send(None)
-                    told_to_stop = True
-
-    def _all_finished(self) -> bool:
-        finished = sum(status.health in ("ended", "failed") for status in self._statuses.values())
-        return finished == len(self._settings.streams)
+    def _start_when_due(self) -> None:
+        if self._loaded.settings.wait_for_subscriber:
+            if not self._publisher.has_subscriber:
+                return
+            time.sleep(_SETTLE_SECONDS)
+            self._publisher.take_subscriptions()
+            self._publisher.replay()
+        self._started = True
+        self._engines.assign(self._loaded)
 
     def _publish(self, events: Sequence[Event]) -> None:
+        any_finished = False
         for event in events:
             self._publisher.publish(event)
-            if isinstance(event, Status):
-                before = self._statuses.get(event.stream)
-                if event.detail and not (before and before.detail == event.detail):
-                    log.warning("%s: %s: %s", event.stream, event.health, event.detail)
-                self._statuses[event.stream] = event
-        if self._on_events and events:
+            self._roster.note(event)
+            any_finished |= isinstance(event, Status) and event.health in ("ended", "failed")
+        if any_finished and not self._reloading:
+            self._finished = set(self._roster.healths()) <= {"ended", "failed"}
+        if events:
             self._on_events(events)
+
+    def _beat(self) -> None:
+        now = time.monotonic()
+        self._next_heartbeat = now + HEARTBEAT_SECONDS
+        self._publish([Heartbeat(time=time.time(), streams=list(self._roster.entries))])
+        counts = Counter(self._roster.healths())
+        self._notifier.send("STATUS=" + ", ".join(f"{count} {health}" for health, count in counts.most_common()))
+        doorman = self._publisher.doorman
+        if doorman.refused and now > self._refusals_logged_at + _REFUSAL_LOG_SECONDS:
+            log.warning("subscribers refused for an unknown key or for passing a limit: %d", doorman.refused)
+            doorman.refused, self._refusals_logged_at = 0, now
+
+    def _is_working(self) -> bool:
+        return time.monotonic() - self._engines.progress_at < _STUCK_SECONDS
+
+    def _answer_requests(self) -> None:
+        for request in self._control.requests():
+            if request.command == "reload":
+                self._reload_requests.append(request)
+            else:
+                self._control.reply(request, self._status())
+
+    def _status(self) -> dict[str, Any]:
+        settings = self._loaded.settings
+        return {
+            "daemon": settings.name,
+            "pid": os.getpid(),
+            "endpoints": self.endpoints,
+            "config": str(settings.config or ""),
+            "working": self._is_working(),
+            "streams": {name: entry.summary() for name, entry in self._roster.entries.items()},
+        }
+
+    def _attend_to_reload(self) -> None:
+        """Files are read in another thread. Nothing changes unless all of them are sound."""
+        if not self._reloading and (self._reload_wanted or self._reload_requests):
+            future = self._loader.submit(lambda: load(self._read_settings(), self._loaded))
+            self._reloading, self._reload_requests, self._reload_wanted = (future, self._reload_requests), [], False
+        if not self._reloading or not self._reloading[0].done():
+            return
+        (future, requests), self._reloading = self._reloading, None
+        if error := future.exception():
+            cause = error if isinstance(error, GenredError) else f"internal error ({type(error).__name__})"
+            answer: dict[str, Any] = {"error": f"nothing was reloaded: {cause}"}
+            log.error("%s", answer["error"])
+        else:
+            answer = self._adopt(future.result())
+            log.info("reloaded: %s", ", ".join(f"{len(names)} {what}" for what, names in answer.items()))
+        for request in requests:
+            self._control.reply(request, answer)
+
+    def _adopt(self, loaded: Loaded) -> dict[str, list[str]]:
+        difference, self._loaded = loaded.difference(self._loaded), loaded
+        self._roster.expect(loaded.settings.streams)
+        self._publisher.make_room(len(loaded.settings.streams))
+        if loaded.settings.keys:
+            self._publisher.doorman.allowed = loaded.settings.keys.allowed
+        self._engines.assign(loaded)
+        return difference

@@ -6,12 +6,16 @@ import socket
 import stat
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from ..errors import UsageError
+from ..addresses import is_local_endpoint, is_loopback, split_address
+from ..audio.pcm import PcmFormat
+from ..errors import UsageError, require_range
+from ..keys import ServerKeys
 from ..models.artifact import DEFAULT_MODEL
 from ..models.listener import Listening
 from ..protocol import DEFAULT_ENDPOINT, STREAM_NAME
@@ -22,16 +26,44 @@ _NAMED = re.compile(r"([A-Za-z0-9_-]+)=(.*)", re.DOTALL)
 _LONGEST_DERIVED_NAME = 56
 
 
+@lru_cache
+def _require_certificates(path: str, _modified: float) -> None:
+    import ssl
+
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except OSError:
+        raise UsageError(f"cannot read certificates from {path}; give a PEM file") from None
+
+
 @dataclass(frozen=True, kw_only=True)
 class SourceSettings:
-    """Where audio comes from. `location` may hold a secret, so it is never shown; `shown` is."""
+    """Where audio comes from. `location` may hold a secret, so it is never shown; `shown` is.
+
+    An `endless` source is a service's: an address is tried again when it ends, and a missing file is waited for.
+    """
 
     location: str = field(default="mic", repr=False)
     paced: bool = True
+    endless: bool = False
+    channel: int | None = None
+    pcm: PcmFormat | None = None
+    username: str = field(default="", repr=False)
+    password: str = field(default="", repr=False)
+    ca_file: str = ""
+    title_encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
         if not self.location or "\0" in self.location:
             raise UsageError("a source is empty; give mic, mic:NAME, a file, a URL or -")
+        if self.channel is not None:
+            require_range("channel", self.channel, 1, 64)
+        try:
+            b"\xff".decode(self.title_encoding, "replace")
+        except (LookupError, ValueError):
+            raise UsageError(f"unknown title_encoding {self.title_encoding!r}; try latin-1 or cp1251") from None
+        if self.ca_file:
+            _require_certificates(self.ca_file, os.path.exists(self.ca_file) and os.path.getmtime(self.ca_file))
         if scheme := _SCHEME.match(self.location):
             if scheme[1].lower() not in ("http", "https"):
                 raise UsageError(f"{scheme[1]}:// sources are not supported; use http or https, or pipe audio to -")
@@ -82,9 +114,25 @@ class DaemonSettings:
     streams: Sequence[StreamSettings]
     name: str = field(default_factory=socket.gethostname)
     bind: Sequence[str] = (DEFAULT_ENDPOINT,)
+    keys: ServerKeys | None = None
+    insecure: bool = False
+    metrics: str = ""
     wait_for_subscriber: bool = False
+    config: Path | None = None
 
     def __post_init__(self) -> None:
+        if not 0 < len(self.name) <= 64 or not self.name.isprintable():
+            raise UsageError("the daemon's name must be 1 to 64 printable characters")
+        for endpoint in self.bind:
+            if not is_local_endpoint(endpoint) and not (self.keys or self.insecure):
+                raise UsageError(
+                    f"{endpoint} is open to the network, and events can tell who is home; "
+                    "add --key and --allow (see `genred keygen`), or --insecure"
+                )
+        if self.metrics and not is_loopback(split_address(self.metrics)[0]) and not self.insecure:
+            raise UsageError(
+                f"metrics on {self.metrics} would show genres to the network; use 127.0.0.1, or --insecure"
+            )
         if len(self.streams) > MOST_STREAMS:
             raise UsageError(f"one daemon takes at most {MOST_STREAMS} streams, not {len(self.streams)}")
         seen = set()
@@ -96,6 +144,36 @@ class DaemonSettings:
             seen.add(stream.name)
         if sum(stream.source.kind == "stdin" for stream in self.streams) > 1:
             raise UsageError("only one stream can read standard input")
+
+
+def stream_settings(values: dict[str, Any]) -> StreamSettings:
+    """From the flat names that the command line and the configuration file use."""
+
+    def taken(kind: Any) -> dict[str, Any]:
+        return {spec.name: values[spec.name] for spec in fields(kind) if spec.name in values}
+
+    values = values | {"pcm": PcmFormat.parse(values["pcm"]) if "pcm" in values else None}
+    source = SourceSettings(**taken(SourceSettings))
+    return StreamSettings(**taken(StreamSettings), source=source, listening=Listening(**taken(Listening)))
+
+
+def assemble(
+    sources: Sequence[str], config: Path | None, stream: dict[str, Any], daemon: dict[str, Any]
+) -> DaemonSettings:
+    """Join the command line's sources, stream options and daemon options with the configuration file's."""
+    from_file: dict[str, Any] = {"streams": []}
+    if config:
+        from .config import read_config
+
+        from_file, stream = read_config(config, stream)
+    taken = [configured.name for configured in from_file["streams"]]
+    added = parse_sources(sources or ([] if config else ["mic"]), stream_settings(stream), taken)
+    for each in added:
+        each.source.require_present()
+    if not taken and not added:
+        raise UsageError(f"{config} lists no streams; add a [streams.NAME] table with a source")
+    from_file["streams"] += added
+    return DaemonSettings(**from_file | daemon)
 
 
 def parse_sources(

@@ -7,11 +7,10 @@ from ..models.listener import Listener, Reading
 from ..models.model import Model
 from ..protocol import Change, Event, Health, Prediction, State, Status
 from ..units import HOP_SECONDS
-from .inlet import Inlet, QueuedHop
+from .inlet import LONGEST_WAIT_SECONDS, Inlet, QueuedHop
 from .settings import StreamSettings
 
 STATUS_SECONDS = 4.0
-LONGEST_WAIT_SECONDS = 5.0
 _OVERLOAD_NOTICE_SECONDS = 10.0
 
 
@@ -58,8 +57,20 @@ class Stream:
             self.start_afresh()
         return hops
 
-    def start_afresh(self, model: Model | None = None) -> None:
-        self.listener = Listener(model or self.listener.model, self.settings.listening)
+    def start_afresh(self) -> None:
+        self.listener = Listener(self.listener.model, self.settings.listening)
+
+    def configure(self, settings: StreamSettings, model: Model) -> None:
+        if model is not self.listener.model or settings.listening != self.settings.listening:
+            self.listener = Listener(model, settings.listening)
+        self.settings = settings
+
+    def change_inlet(self, inlet: Inlet) -> None:
+        """Listen to another source. The position and the counters go on."""
+        self._shed += self.inlet.dropped
+        inlet.reconnects, inlet.errors = self.inlet.reconnects, self.inlet.errors
+        self.inlet, self._heard_at = inlet, time.monotonic()
+        self._set_health("connecting")
 
     def hear(self, hops: list[QueuedHop], readings: list[Reading]) -> None:
         self._heard_at = time.monotonic()

@@ -62,7 +62,10 @@ class Tracker:
             self._name(best if sure else None)
         elif best != self.label and self._belief[best] > _TO_SWITCH and (sure or self._recent_margins[best] > 0):
             self._name(best)
-        elif scores[self.label] < _above_chance(_STILL_ABOVE_CHANCE, len(scores)) or margins[self.label] < _STILL_FAMILIAR:
+        elif (
+            scores[self.label] < _above_chance(_STILL_ABOVE_CHANCE, len(scores))
+            or margins[self.label] < _STILL_FAMILIAR
+        ):
             self._doubts += 1
             if self._doubts > self._patience:
                 self._name(best if sure else None)

@@ -16,8 +16,9 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
+def _private_folders(tmp_path_factory):
     os.environ["GENRED_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["GENRED_RUNTIME"] = str(tmp_path_factory.mktemp("run"))
 
 
 @pytest.fixture(scope="session")

@@ -62,7 +62,10 @@ class Surroundings:
             sound = effects.narrow_band(sound, random.choice([8000, 8000, 11025, 12000]))
         sound = np.asarray(sound * (level / effects.rms(sound)), np.float32)
         if random.random() < 0.25:  # a gap, such as between two tracks
-            at, gap = random.integers(len(sound)), random.standard_normal(random.integers(RATE // 2, 5 * RATE), np.float32)
+            at, gap = (
+                random.integers(len(sound)),
+                random.standard_normal(random.integers(RATE // 2, 5 * RATE), np.float32),
+            )
             sound = np.concatenate((sound[:at], gap * np.float32(random.choice([0, 0, 3e-5])), sound[at:]))
         return sound[: len(sound) - len(sound) % HOP].reshape(-1, HOP)
 

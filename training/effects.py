@@ -7,8 +7,7 @@ import numpy as np
 import soxr
 from scipy import fft, signal
 
-from ..audio.container import open_container
-from ..audio.decode import Decoder, read_packets
+from ..audio.decode import Decoder
 from ..audio.instruments import band
 from ..units import RATE, Array
 
@@ -103,5 +102,4 @@ def through_codec(sound: Array, *, form: str, codec: str, rate: int, bit_rate: i
         frame.sample_rate, frame.pts = rate, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
     decoder = Decoder()
-    with open_container(buffer) as encoded:
-        return np.concatenate([*decoder.decode(read_packets(encoded)), *decoder.finish()]).ravel()
+    return np.concatenate([*decoder.decode(buffer), *decoder.finish()]).ravel()

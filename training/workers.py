@@ -1,6 +1,7 @@
 """Spreads work over processes with joblib, and tells the user how it is going."""
 
 import signal
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -53,6 +54,8 @@ class Workers:
         if self.jobs == 1 or len(items) < (_FEWEST_LIGHT_ITEMS if light else 2):
             results = map(work, items)
         else:
+            # joblib replaces a worker that has grown, which is harmless.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             parallel = joblib.Parallel(self.jobs, return_as="generator", initializer=_ignore_interrupts)
             results = parallel(joblib.delayed(work)(item) for item in items)
         if self.quiet or not _console().is_terminal:

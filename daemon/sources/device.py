@@ -11,6 +11,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
+from ...audio.decode import pick_channel
 from ...audio.hops import HopCutter
 from ...errors import GenredError
 from ..inlet import Inlet
@@ -27,7 +28,14 @@ def play_device(source: SourceSettings, inlet: Inlet) -> None:
 
 
 def _capture(source: SourceSettings, inlet: Inlet) -> bool:
-    command = [sys.executable, "-P", "-m", f"{__package__}.capture", source.location[len("mic:") :], "0"]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        f"{__package__}.capture",
+        source.location[len("mic:") :],
+        str(source.channel or 0),
+    ]
     # Its own session keeps Ctrl-C from reaching it first, and ALSA's chatter on stderr helps nobody.
     child = subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
@@ -62,5 +70,5 @@ def _forward(messages: Iterator[dict[str, Any]], source: SourceSettings, inlet: 
             inlet.mark_gap(dropped=message["dropped"] - dropped)
         errors, dropped = message["errors"], message["dropped"]
         block = np.frombuffer(message["samples"], np.float32).reshape(-1, message["channels"]).T
-        if len(hops := cutter.feed(block, message["rate"])):
+        if len(hops := cutter.feed(pick_channel(block, source.channel), message["rate"])):
             inlet.put(hops)

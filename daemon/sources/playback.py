@@ -2,11 +2,12 @@
 
 import io
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import BinaryIO, TypeVar, cast
 
-from ...audio.container import Readable, open_container
-from ...audio.decode import FILE_HOPS, Decoder, read_packets
+from ...audio.container import Readable, is_seekable
+from ...audio.decode import FILE_HOPS, Decoder
 from ...units import HOP_SECONDS, Array
 from ..inlet import Inlet
 from ..settings import SourceSettings
@@ -26,7 +27,7 @@ class _Bytes:
         return self._wait(b"", self._readable.read, size)
 
     def seekable(self) -> bool:
-        return hasattr(self._readable, "seek") and cast(BinaryIO, self._readable).seekable()
+        return is_seekable(self._readable)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         return self._wait(-1, cast(BinaryIO, self._readable).seek, offset, whence) if offset >= 0 or whence else -1
@@ -48,40 +49,45 @@ class _Bytes:
 
 
 class Playback:
-    """Plays one container after another as one stream. With `paced`, it does so in real time."""
+    """Plays one readable after another as one stream.
 
-    def __init__(self, source: SourceSettings, inlet: Inlet, *, paced: bool = False, prompt: bool = True) -> None:
-        self.decoder = Decoder(hops_at_once=1 if prompt or paced else FILE_HOPS)
+    Audio that is all there, `recorded`, plays in real time if the source is paced, and otherwise in large blocks.
+    """
+
+    def __init__(self, source: SourceSettings, inlet: Inlet, *, recorded: bool) -> None:
+        hops_at_once = FILE_HOPS if recorded and not source.paced else 1
+        self.decoder = Decoder(hops_at_once=hops_at_once, channel=source.channel, pcm=source.pcm)
         self._inlet = inlet
-        self._paced = paced
+        self._paced = recorded and source.paced
         self._due = 0.0
 
     def play(self, readable: Readable) -> None:
         """Until the bytes end. Raises AudioError if they are not audio, and whatever `readable` raised."""
         data = _Bytes(readable, self._inlet)
         try:
-            with self._inlet.turn, open_container(data) as container:
-                self._deliver(self.decoder.decode(read_packets(container)))
+            self._deliver(self.decoder.decode(data))
         finally:
             if data.error:
+                self.finish()
                 raise data.error from None
 
     def finish(self) -> None:
-        with self._inlet.turn:
-            self._deliver(self.decoder.finish())
+        self._deliver(self.decoder.finish())
 
-    def _deliver(self, blocks: Iterator[Array]) -> None:
-        for hops in blocks:
-            self._inlet.errors += self.decoder.bad_packets
-            self.decoder.bad_packets = 0
-            self._inlet.turn.release()
-            try:
-                if self._paced:
-                    self._pace(hops)
-                else:
-                    self._inlet.put(hops)
-            finally:
-                self._inlet.turn.acquire()
+    def _deliver(self, blocks: Generator[Array, None, None]) -> None:
+        inlet, decoder = self._inlet, self.decoder
+        with inlet.turn, closing(blocks):
+            for hops in blocks:
+                inlet.errors += decoder.bad_packets
+                decoder.bad_packets = 0
+                inlet.turn.release()
+                try:
+                    if self._paced:
+                        self._pace(hops)
+                    else:
+                        inlet.put(hops)
+                finally:
+                    inlet.turn.acquire()
 
     def _pace(self, hops: Array) -> None:
         for hop in hops:

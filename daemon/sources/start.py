@@ -9,7 +9,10 @@ from ..settings import SourceSettings
 
 
 def start_source(name: str, source: SourceSettings, inlet: Inlet) -> None:
-    threading.Thread(target=_run, args=(source, inlet), name=f"source-{name}", daemon=True).start()
+    try:
+        threading.Thread(target=_run, args=(source, inlet), name=f"source-{name}", daemon=True).start()
+    except RuntimeError:
+        inlet.finish("failed", "no more threads can be started; raise the limit on tasks")
 
 
 def _player(source: SourceSettings) -> Callable[[SourceSettings, Inlet], None]:

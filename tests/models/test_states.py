@@ -55,7 +55,7 @@ def test_speech_is_a_break_after_which_the_window_starts_afresh():
     assert classifier.feed(real("gtzan/metal/metal.00010.mp3"), 16000)[-1].genre == "metal"
     talk = classifier.feed(real("speech/acomic.mp3")[: 10 * 16000], 16000)
     assert {(reading.state, reading.genre, len(reading.scores)) for reading in talk[-10:]} == {("speech", None, 0)}
-    after = classifier.feed(real()[16000 : 8 * 16000], 16000)[-1]
+    after = classifier.feed(real()[16000 : 13 * 16000], 16000)[-1]
     assert (after.genre, after.scores["metal"] < 0.02) == ("classical", True)
 
 

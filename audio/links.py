@@ -1,0 +1,76 @@
+"""A byte stream as a chain of containers. FFmpeg follows neither a new Ogg stream's settings nor a change of codec."""
+
+import re
+
+from .container import Readable
+
+_PAGE = re.compile(rb"OggS\x00([\x00-\x07])")
+_FIRST_PAGE = b"\x02"
+_SNIFF_BYTES = 6
+_CHUNK = 32_768
+# Decoded packets pay off more than their size, so that scattered damage never adds up to this.
+_MOST_UNDECODED = 12_000
+_PAY_OFF = 1.25
+
+
+class Links:
+    """Reads like a file that ends where the current container does. `advance` moves on to the next one."""
+
+    def __init__(self, source: Readable) -> None:
+        self._source = source
+        self._buffer = b""
+        self._exhausted = False
+        self._is_ogg = self._past_first_pages = self._link_ended = self._watching = False
+        self._undecoded = 0.0
+
+    def advance(self) -> bool:
+        """Whether there are more bytes."""
+        while len(self._buffer) < _SNIFF_BYTES and self._fill():
+            pass
+        self._is_ogg = self._buffer.startswith(b"OggS")
+        self._past_first_pages = self._link_ended = self._watching = False
+        self._undecoded = 0.0
+        return bool(self._buffer)
+
+    def watch(self) -> None:
+        """From now on, end the link once its bytes have stopped decoding. For formats that are bare frames."""
+        self._watching = True
+
+    def credit(self, size: int) -> None:
+        self._undecoded = max(0, self._undecoded - _PAY_OFF * size)
+
+    def read(self, size: int, /) -> bytes:
+        if self._link_ended or self._undecoded > _MOST_UNDECODED:
+            self._link_ended = True
+            return b""
+        while not (available := self._available()) and not self._link_ended and self._fill():
+            pass
+        if self._exhausted:
+            available = self._available()
+        size = min(size, available)
+        data, self._buffer = self._buffer[:size], self._buffer[size:]
+        if self._is_ogg:
+            self._past_first_pages |= any(page[1] != _FIRST_PAGE for page in _PAGE.finditer(data + self._buffer[:5]))
+        elif self._watching:
+            self._undecoded += size
+        return data
+
+    def _fill(self) -> bool:
+        data = b"" if self._exhausted else self._source.read(_CHUNK)
+        self._buffer += data
+        self._exhausted = not data
+        return bool(data)
+
+    def _available(self) -> int:
+        """How much of the buffer surely belongs to this link."""
+        if not self._is_ogg:
+            return len(self._buffer)
+        past_first_pages = self._past_first_pages
+        for page in _PAGE.finditer(self._buffer):
+            if page[1] != _FIRST_PAGE:
+                past_first_pages = True
+            elif past_first_pages:
+                self._link_ended = not page.start()
+                return page.start()
+        cut_short = (count for count in range(5, 0, -1) if self._buffer.endswith(b"OggS\x00"[:count]))
+        return len(self._buffer) - (0 if self._exhausted else next(cut_short, 0))

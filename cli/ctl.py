@@ -1,0 +1,74 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import GenredError, UsageError
+from ..text import printable
+from . import options
+
+ctl = typer.Typer(help="Ask a running daemon for its status, or to reload.")
+
+Which = Annotated[
+    str | None,
+    typer.Option("--daemon", metavar="WHICH", help="One of several: its name, port, endpoint, process id or file."),
+]
+_STATUS_SECONDS = 5
+_RELOAD_SECONDS = 120
+
+
+def _daemons(which: str | None) -> dict[Path, dict[str, Any]]:
+    from ..daemon.control import ask, running_daemons
+
+    found = {path: ask(path, "status", _STATUS_SECONDS) for path in running_daemons()}
+    if not found:
+        raise GenredError("no daemon of this user is running; for the system's, try again with sudo")
+    chosen = {path: status for path, status in found.items() if not which or _is(status, which)}
+    if not chosen:
+        raise UsageError(f"no daemon is {which!r}; running: {'; '.join(map(_title, found.values()))}")
+    return chosen
+
+
+def _is(status: dict[str, Any], which: str) -> bool:
+    ports = [endpoint.rpartition(":")[2] for endpoint in status["endpoints"]]
+    names = [status["daemon"], str(status["pid"]), *status["endpoints"], *ports]
+    return which in names or str(Path(which).absolute()) == status["config"]
+
+
+def _title(status: dict[str, Any]) -> str:
+    stuck = "" if status["working"] else ", ITS ENGINE IS STUCK"
+    return f"{status['daemon']} (process {status['pid']}{stuck}) on {', '.join(status['endpoints'])}"
+
+
+@ctl.command()
+def status(daemon: Which = None, as_json: options.Json = False) -> None:
+    """Show each stream's health, genre and counters."""
+    import json
+
+    from ..pages import Table
+
+    headings = ["stream", "source", "health", "hearing", "lag s", "dropped s", "reconnects", "errors", ""]
+    for found in _daemons(daemon).values():
+        rows = [
+            [name, stream["source"][-30:], stream["health"], stream["genre"] or stream["state"] or "-"]
+            + [f"{stream[key]:g}" for key in ("lag", "dropped", "reconnects", "errors")]
+            + [stream["detail"]]
+            for name, stream in found["streams"].items()
+        ]
+        print(
+            json.dumps(found) if as_json else Table(_title(found), headings, rows, text_columns=len(headings)).as_text()
+        )
+
+
+@ctl.command()
+def reload(daemon: Which = None) -> None:
+    """Read the configuration file and the models again. Only what changed restarts; on any fault, nothing does."""
+    from ..daemon.control import ask
+
+    found = _daemons(daemon)
+    if len(found) > 1:
+        raise UsageError(f"several daemons are running; choose with --daemon: {'; '.join(map(_title, found.values()))}")
+    answer = ask(next(iter(found)), "reload", _RELOAD_SECONDS)
+    if "error" in answer:
+        raise UsageError(answer["error"])
+    print(printable("; ".join(f"{what}: {', '.join(names)}" for what, names in answer.items() if names) or "no change"))

@@ -1,0 +1,114 @@
+"""The TOML configuration file."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from ..errors import UsageError
+from ..keys import ServerKeys
+from ..models.artifact import bundled_models
+from ..validation import read_toml, validate
+from .settings import stream_settings
+
+_LARGEST_SECRET = 8192
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class _Secret(_Table):
+    """Text as it stands, or the place to read it from."""
+
+    value: str | None = None
+    env: str | None = None
+    file: str | None = None
+
+    def read(self, folder: Path) -> str:
+        if [self.value, self.env, self.file].count(None) != 2:
+            raise UsageError("a secret is text, or a table with one of env and file")
+        if self.env is not None:
+            if not os.environ.get(self.env):
+                raise UsageError(f"the environment variable {self.env} is not set")
+            return os.environ[self.env]
+        if self.file is None:
+            return self.value or ""
+        try:
+            with _path(folder, self.file).open(encoding="utf-8-sig") as file:
+                return file.read(_LARGEST_SECRET).strip("\r\n")
+        except (OSError, ValueError) as error:
+            raise UsageError(f"cannot read {self.file}: {getattr(error, 'strerror', 'it is not text')}") from None
+
+
+Secret = Annotated[_Secret, BeforeValidator(lambda value: value if isinstance(value, dict) else {"value": value})]
+Several = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class _Defaults(_Table):
+    model: str | None = None
+    window: float | None = None
+    steadiness: float | None = None
+    silence_db: float | None = None
+    silence_seconds: float | None = None
+    ca_file: str | None = None
+    title_encoding: str | None = None
+
+
+class _Stream(_Defaults):
+    source: Secret
+    username: Secret | None = None
+    password: Secret | None = None
+    channel: int | None = None
+    pcm: str | None = None
+
+
+class _File(_Table):
+    name: str | None = None
+    bind: Several | None = None
+    key: str | None = None
+    allow: Several = []
+    insecure: bool | None = None
+    metrics: str | None = None
+    defaults: _Defaults = _Defaults()
+    streams: dict[str, _Stream] = {}
+
+
+def _path(folder: Path, text: str) -> Path:
+    """Relative to the file. Variables are expanded, for systemd's $CREDENTIALS_DIRECTORY."""
+    return folder / os.path.expanduser(os.path.expandvars(text))
+
+
+def _given(table: BaseModel) -> dict[str, Any]:
+    return {name: value for name, value in table if value is not None}
+
+
+def read_config(path: Path, overrides: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """DaemonSettings' fields, and the defaults for further streams. `overrides` outrank only [defaults]."""
+    file = validate(_File, read_toml(path), str(path))
+    folder = path.absolute().parent
+    defaults = _with_paths(_given(file.defaults), folder) | overrides
+    streams = []
+    for name, table in file.streams.items():
+        try:
+            values = _with_paths(_given(table), folder)
+            values |= {key: value.read(folder) for key, value in values.items() if isinstance(value, _Secret)}
+            if "password" in values and "username" not in values:
+                raise UsageError("a password needs a username")
+            values["location"] = values.pop("source").strip()
+            stream = stream_settings(defaults | values | {"name": name, "endless": True})
+        except UsageError as error:
+            raise UsageError(f"{path}: streams.{name}: {error}") from None
+        if stream.source.kind == "file":
+            stream = replace(stream, source=replace(stream.source, location=str(_path(folder, stream.source.location))))
+        streams.append(stream)
+    fields = {key: value for key, value in _given(file).items() if key not in ("key", "allow", "defaults")}
+    keys = ServerKeys.read(_path(folder, file.key) if file.key else None, [_path(folder, text) for text in file.allow])
+    return fields | {"streams": streams, "keys": keys, "config": path.absolute()}, defaults
+
+
+def _with_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    keys = [key for key in ("model", "ca_file") if key in values and values[key] not in bundled_models()]
+    return values | {key: str(_path(folder, values[key])) for key in keys}

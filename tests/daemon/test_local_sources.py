@@ -1,0 +1,63 @@
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+from genred.audio.pcm import PcmFormat
+from genred.errors import UsageError
+from support.needs import ROOT
+from support.processes import daemon, eventually
+from support.sound import real, resampled, tone, write
+from support.sources import hearing
+
+
+@pytest.fixture
+def _interface(tmp_path, monkeypatch):
+    write(tmp_path / "sounddevice.py", (ROOT / "tests/support/fake_sounddevice.py").read_bytes())
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+
+@pytest.mark.usefixtures("_interface")
+def test_a_fussy_device_is_opened_its_own_way_and_its_faults_are_survived():
+    with hearing("mic:studio usb", channel=5) as heard:
+        heard.seconds(3)
+    assert heard.pitches() == [500]
+    assert (heard.inlet.errors, heard.inlet.dropped, heard.faults) == (2, 0.025, [])
+
+
+@pytest.mark.usefixtures("_interface")
+def test_a_channel_that_the_device_lacks_is_named():
+    with hearing("mic", channel=9) as heard:
+        assert "there is no channel 9" in heard.fault()
+
+
+def test_a_named_pipe_outlives_its_writers(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with hearing(pipe, pcm=PcmFormat.parse("S16_LE:48000:2"), channel=2, paced=True) as heard:
+        for writers, hertz in enumerate((300, 500), start=1):
+            pipe.write_bytes(
+                (np.column_stack([tone(900, 2, 48000), tone(hertz, 2, 48000)]) * 32767).astype("<i2").tobytes()
+            )
+            eventually(lambda: len(heard.faults) >= writers)  # noqa: B023
+    assert (heard.pitches(), len(heard.hops), heard.inlet.outcome) == ([300, 500], 8, None)
+
+
+def test_raw_samples_on_standard_input():
+    with daemon("-", "--pcm", "f32le:24000:1", stdin=subprocess.PIPE) as tap:
+        tap.process.stdin.write(resampled(real()[:160_000], 24000).tobytes())
+        tap.process.stdin.close()
+        assert tap.until(kind="prediction", position=10)["genre"] == "classical"
+
+
+def test_a_configured_file_that_is_missing_is_waited_for(tmp_path):
+    with hearing(tmp_path / "later.wav", endless=True) as heard:
+        assert "No such file" in heard.fault()
+        write(tmp_path / "partial", tone(440, 2)).rename(tmp_path / "later.wav")
+        heard.end()
+
+
+@pytest.mark.parametrize("text", ["s16le", "s16le:48k:2", "s17le:48000:2", "s16le:48:2", "s16le:48000:0"])
+def test_bad_pcm_formats(text):
+    with pytest.raises(UsageError, match="PCM"):
+        PcmFormat.parse(text)

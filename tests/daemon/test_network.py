@@ -1,0 +1,240 @@
+"""What stations, playlists and servers really do."""
+
+import base64
+import ssl
+import time
+
+import numpy as np
+import pytest
+import trustme
+
+from genred.daemon.inlet import Closed
+from genred.daemon.sources import retry, station
+from support.http import Server
+from support.processes import eventually, free_port
+from support.sound import encode, mp3, tone, write
+from support.sources import Heard, hearing
+
+TONE = mp3(tone(440, 6))
+
+
+def live(body, **headers):
+    return lambda request: request.live(body, **headers)
+
+
+def redirect(location):
+    return lambda request: request.head("HTTP/1.0 302 Found", Location=location)
+
+
+def ogg(hertz, rate, codec, channels=1, **tags):
+    return encode([tone(hertz, 3, rate)] * channels, rate, form="ogg", codec=codec, tags=tags)
+
+
+def aac(hertz, rate, channels=1):
+    return encode([tone(hertz, 6, rate)] * channels, rate, form="adts", codec="aac", bit_rate=64_000)
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "{dead}\n{url}/absent\n{url}/radio",
+        "\ufeff#EXTM3U\r\n#EXTINF:-1,A station\r\n/absent\r\nradio\r\n",
+        "[playlist]\r\nNumberOfEntries=2\r\nFILE2={url}/radio\r\nTitle1=x\r\nFile1={dead}",
+        "{url}/inner",
+    ],
+    ids=["bare", "extended", "pls", "nested"],
+)
+def test_playlists_are_played_whatever_they_are_called(playlist, server):
+    text = playlist.format(url=server.url, dead=f"http://127.0.0.1:{free_port()}/").encode()
+    server.routes |= {"/listen": lambda request: request.file(text, Content_Type="audio/mpeg"), "/radio": live(TONE)}
+    server.routes["/inner"] = redirect("/radio")
+    with hearing(f"{server.url}/listen") as heard:
+        heard.seconds(5)
+    assert (heard.pitches(), heard.faults) == ([440], [])
+
+
+def test_a_saved_playlist_file_is_played(server, tmp_path):
+    server.routes["/radio"] = live(TONE)
+    with hearing(write(tmp_path / "listen.pls", f"[playlist]\nFile1={server.url}/radio\n".encode())) as heard:
+        heard.seconds(5)
+
+
+@pytest.mark.parametrize("target", ["file://{path}", "ftp://127.0.0.1:{port}/a.mp3", "concat:{path}"])
+@pytest.mark.parametrize("how", ["playlist", "redirect", "segment"])
+def test_other_schemes_are_refused(how, target, server, tmp_path):
+    target = target.format(path=write(tmp_path / "private.mp3", TONE), port=server.server_address[1])
+    segment = f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n{target}\n#EXT-X-ENDLIST"
+    server.routes["/"] = {"playlist": f"#EXTM3U\n{target}", "redirect": redirect(target), "segment": segment}[how]
+    with hearing(server.url) as heard:
+        assert "refused" in heard.fault()
+    assert heard.hops == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "detail"),
+    [
+        ("#EXTM3U\n" + "".join(f"/?{n}\n" for n in range(20)), "nest without end"),
+        (redirect("/"), "redirects"),
+        ("\n<!DOCTYPE html><title>Listen live!</title>", "web page"),
+        ("Server is full", "text with no stream"),
+        (lambda request: request.head("HTTP/1.1 401 No"), "401 Unauthorized; check the user name"),
+        (lambda request: request.head("ICY 403 Go away"), "403 Forbidden"),
+        (None, "404 Not Found"),
+        (lambda request: request.send(b"SSH-2.0\r\n"), "not valid HTTP"),
+        (live(np.random.default_rng(0).bytes(200_000)), "audio"),
+        (live(TONE, icy_metaint="-5"), "icy-metaint"),
+        ("#EXTM3U\n" + "#" * (5 << 20), "larger than 4 MB"),
+    ],
+    ids=["nesting", "redirects", "page", "text", "401", "403", "404", "not http", "garbage", "metaint", "huge"],
+)
+def test_a_bad_answer_is_explained(answer, detail, server):
+    server.routes["/"] = answer
+    with hearing(server.url) as heard:
+        assert detail in heard.fault()
+        assert len(server.requests) <= 31
+
+
+def test_shoutcast_with_titles_and_odd_bytes(server):
+    titles = iter([b"StreamTitle='Guns N' Roses - Don't Cry';StreamUrl='';", b"", b"StreamTitle='Bj\xf6rk';"])
+
+    def answer(request):
+        request.head("ICY 200 OK", icy_name="R\xe1dio", icy_metaint=8000, Content_Length=99)
+        for start in range(0, len(TONE), 8000):
+            block = next(titles, b"")
+            request.send(TONE[start : start + 8000] + bytes([-(-len(block) // 16)]) + block + bytes(-len(block) % 16))
+        request.pause()
+
+    server.routes["/;"] = answer
+    with hearing(f"{server.url}/;") as heard:
+        heard.seconds(5.5)
+    assert server.requests[0].headers["Icy-MetaData"] == "1"
+    assert list(dict.fromkeys(hop.title for hop in heard.hops if hop.title)) == [
+        "Guns N' Roses - Don't Cry",
+        "Bj\ufffdrk",
+    ]
+    assert (heard.pitches(), heard.inlet.errors) == ([440], 0)
+
+
+CHANGES = {
+    "chained ogg": lambda: [ogg(300, 48000, "libopus"), ogg(500, 44100, "flac", 2), ogg(700, 24000, "libopus", 2)],
+    "mp3 rate and channels": lambda: [mp3(tone(300, 3)), mp3([tone(500, 3, 44100)] * 2, 44100), mp3(tone(700, 3))],
+    "aac rate and channels": lambda: [aac(300, 44100), aac(500, 22050, 2), aac(700, 48000)],
+    "codec": lambda: [mp3(tone(300, 6)), aac(500, 44100, 2) * 3, mp3(tone(700, 18))],
+    "packets cut short": lambda: [mp3(tone(300, 3))[100:-100], mp3(tone(500, 3))[:-77], mp3(tone(700, 3))[150:]],
+    "garbage between": lambda: [
+        mp3(tone(300, 3)),
+        mp3(tone(500, 3)),
+        np.random.default_rng(0).bytes(60_000),
+        mp3(tone(700, 9)),
+    ],
+}
+
+
+@pytest.mark.parametrize("parts", CHANGES.values(), ids=CHANGES)
+def test_a_stream_that_changes_goes_on_at_the_right_pitch(parts, server):
+    body = b"".join(parts())
+    server.routes["/"] = lambda request: (request.head(), request.trickle(body, 200_000), request.pause())
+    with hearing(server.url) as heard:
+        eventually(lambda: 700 in heard.pitches())
+    assert (heard.pitches(), len(server.requests)) == ([300, 500, 700], 1)
+
+
+def test_ogg_titles_and_native_flac(server):
+    server.routes["/ogg"] = live(
+        ogg(300, 48000, "libopus", title="A") + ogg(500, 48000, "libopus", artist="B", title="C")
+    )
+    server.routes["/flac"] = live(encode(tone(440, 9), form="flac", codec="flac"))
+    with hearing(f"{server.url}/ogg") as titled, hearing(f"{server.url}/flac") as flac:
+        titled.seconds(5)
+        flac.seconds(5)
+    assert list(dict.fromkeys(hop.title for hop in titled.hops)) == ["A", "B - C"]
+    assert flac.pitches() == [440]
+
+
+def test_a_file_over_http_can_seek_and_ends(server, tmp_path):
+    body = encode(tone(440, 40, 44100), 44100, form="ipod", codec="aac", bit_rate=128_000)  # its index is at its end
+
+    def answer(request):
+        start = int(request.headers.get("Range", "bytes=0-")[6:-1])
+        request.head(f"HTTP/1.0 {206 if start else 200} OK", Accept_Ranges="bytes", Content_Length=len(body) - start)
+        request.send(body[start : start + 100_000])  # and it hangs up early
+
+    server.routes["/a.m4a"] = answer
+    with hearing(f"{server.url}/a.m4a") as heard:
+        heard.end()
+    assert (len(heard.hops), heard.faults) == (80, [])
+
+
+@pytest.mark.parametrize("in_address", [True, False])
+def test_a_password_goes_to_its_own_server_only(in_address, server):
+    with Server({"/radio": live(TONE)}) as elsewhere:
+        server.routes |= {"/": redirect("/moved"), "/moved": redirect(f"{elsewhere.url}/radio")}
+        address = server.url.replace("//", "//me:p%40ss@" if in_address else "//")
+        with hearing(address, **({} if in_address else {"username": "me", "password": "p@ss"})) as heard:
+            heard.seconds(2)
+    login = "Basic " + base64.b64encode(b"me:p@ss").decode()
+    assert [request.headers["Authorization"] for request in server.requests + elsewhere.requests] == [
+        login,
+        login,
+        None,
+    ]
+
+
+@pytest.mark.parametrize("as_segment", [False, True])
+@pytest.mark.parametrize(
+    ("name", "trusted", "plays"), [("127.0.0.1", True, True), ("127.0.0.1", False, False), ("other.test", True, False)]
+)
+def test_certificates_are_verified(name, trusted, plays, as_segment, server, tmp_path):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert(name).configure_cert(context)
+    ca_file = str(write(tmp_path / "ca.pem", authority.cert_pem.bytes())) if trusted else ""
+    with Server({"/": TONE}, tls=context) as secure:
+        server.routes["/"] = f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n{secure.url}/\n#EXT-X-ENDLIST"
+        with hearing((server if as_segment else secure).url, ca_file=ca_file) as heard:
+            if plays:
+                heard.end()
+            else:
+                assert "certificate is refused" in heard.fault()
+    assert bool(heard.hops) == plays
+
+
+def test_a_server_that_is_down_is_retried_until_it_is_back():
+    port = free_port()
+    with hearing(f"http://127.0.0.1:{port}/") as heard:
+        assert heard.fault() == "connection refused"
+        with Server({"/": live(TONE)}, port=port):
+            heard.seconds(2)
+    assert heard.hops[0].after_gap
+
+
+def test_hours_of_failure_back_off_with_jitter_up_to_a_cap():
+    inlet, delays = Heard().inlet, []
+
+    def sleep(seconds):
+        delays.append(seconds)
+        if sum(delays) > 3 * 3600:
+            raise Closed
+
+    def attempt():
+        raise retry.SourceError("down")
+
+    inlet.sleep = sleep
+    with pytest.raises(Closed):
+        retry.keep_trying(attempt, inlet)
+    assert delays[0] <= 0.5
+    assert 15 <= min(delays[10:]) < 16 < 29 < max(delays) <= 30
+
+
+def test_a_backlog_that_cannot_be_decoded_in_time_is_skipped_and_counted(server, monkeypatch):
+    monkeypatch.setattr(station, "LONGEST_WAIT_SECONDS", 0.5)
+
+    def answer(request):
+        request.head()
+        request.trickle(TONE * 20, 16_000)
+
+    server.routes["/"] = answer
+    with hearing(server.url) as heard:
+        put = heard.inlet.put
+        heard.inlet.put = lambda hops: (time.sleep(0.75 * len(hops)), put(hops))
+        eventually(lambda: heard.inlet.dropped and any(hop.after_gap for hop in heard.hops), timeout=40)
+    assert (len(server.requests), heard.faults) == (1, [])

@@ -1,0 +1,87 @@
+"""Overload, gaps and clocks, with time under the test's control."""
+
+import logging
+import threading
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from genred.daemon import inlet as inlet_module
+from genred.daemon import roster as roster_module
+from genred.daemon.inlet import Inlet
+from genred.daemon.settings import StreamSettings
+from genred.daemon.stream import Stream
+from genred.models import load_model
+from genred.models.listener import listen
+from genred.protocol import Status
+from support.sound import real
+
+
+def make_stream(*, live):
+    inlet, events = Inlet(lambda: None, threading.Lock()), []
+    inlet.live = live
+    return Stream(StreamSettings(name="a"), load_model(), inlet, events), events
+
+
+def serve(stream, delay=0):
+    while hops := stream.take(32, time.monotonic() + delay):
+        stream.hear(hops, listen([stream.listener], np.array([[hop.audio for hop in hops]]))[0])
+    stream.check(time.monotonic() + delay)
+
+
+@pytest.mark.parametrize(("live", "dropped"), [(True, 10), (False, 0)])
+def test_only_live_audio_that_has_waited_too_long_is_shed(live, dropped):
+    stream, events = make_stream(live=live)
+    hops = real().reshape(-1, 8000)
+    stream.inlet.put(hops[:20])
+    serve(stream)
+    stream.inlet.put(hops[20:40])
+    serve(stream, delay=6)
+    status = events[-1]
+    assert (status.health, status.dropped, status.position, "dropping" in status.detail) == ("live", dropped, 20, live)
+    assert len(stream.listener.window) == (0 if live else 20)
+
+
+def test_the_window_starts_afresh_at_a_gap_and_a_stalled_stream_has_no_genre():
+    stream, events = make_stream(live=True)
+    hops = real().reshape(-1, 8000)
+    stream.inlet.put(hops[:12])
+    stream.inlet.mark_gap()
+    stream.inlet.put(hops[12:27])
+    serve(stream)
+    assert (len(stream.listener.window), events[-1].genre) == (15, "classical")
+    serve(stream, delay=9)
+    assert [(event.kind, event.state, event.genre) for event in events[-3:-1]] == [
+        ("change", None, None),
+        ("status", None, None),
+    ]
+    assert events[-1].health == "stalled"
+
+
+@pytest.mark.parametrize("speed", [0.998, 1, 1.002])
+@pytest.mark.parametrize("burst", [1, 20])
+def test_the_audios_time_keeps_up_with_a_drifting_sender_for_hours(speed, burst, monkeypatch):
+    clock = SimpleNamespace(now=1e9)
+    monkeypatch.setattr(inlet_module, "time", SimpleNamespace(time=lambda: clock.now, monotonic=lambda: clock.now))
+    inlet = Inlet(lambda: None, threading.Lock())
+    inlet.patience = 30
+    for _ in range(20_000 // burst):
+        clock.now += burst / 2 / speed
+        inlet.put(np.zeros((burst, 1)))
+        times = [hop.time for hop in inlet.take(burst)]
+    assert clock.now - np.array(times) == pytest.approx(np.arange(burst)[::-1] / 2, abs=0.1)
+
+
+def test_a_flapping_stream_logs_a_few_lines_an_hour_and_ends_on_the_truth(monkeypatch, caplog):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(roster_module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    roster = roster_module.Roster()
+    roster.expect([StreamSettings(name="a")])
+    with caplog.at_level(logging.DEBUG):
+        for clock.now in range(0, 4400, 4):
+            health, detail = ("stalled", "down") if clock.now % 8 and clock.now < 3600 else ("live", "")
+            roster.note(Status(stream="a", time=0, position=0, health=health, detail=detail))
+    assert 6 <= len(caplog.messages) <= 14
+    assert caplog.messages[-1].startswith("a: live")
