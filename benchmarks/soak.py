@@ -1,4 +1,4 @@
-"""Fifty streams for twenty minutes. Half of them suffer resets, stalls, garbage and reloads; the rest must not notice."""
+"""Fifty streams for twenty minutes. Half suffer resets, stalls, garbage and reloads; the rest must not notice."""
 
 import argparse
 import asyncio
