@@ -58,6 +58,7 @@ class Verdict(StreamEvent):
 
     confidence: float | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    tags: dict[str, float] = field(default_factory=dict)
     level_db: float | None = None
     model: str = ""
     title: str | None = None
@@ -172,6 +173,6 @@ _VALID: dict[str, Callable[[Any], bool]] = {
     "streams": lambda value: type(value) is list and all(map(_name, value)),
     "state": _optional(get_args(State).__contains__),
     "health": get_args(Health).__contains__,
-    "scores": _map_of(_number),
+    **dict.fromkeys(("scores", "tags"), _map_of(_number)),
     "previous": _optional(_map_of(_optional(_text))),
 }

@@ -3,22 +3,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..errors import UsageError
 from ..text import printable
 from . import options
 
 if TYPE_CHECKING:
     from ..models.model import Model
 
-model = typer.Typer(help="List and describe models.")
+model = typer.Typer(help="List, describe and fetch models.")
 
 
 @model.command("list")
 def list_models() -> None:
     """List the bundled models."""
-    from ..models.artifact import bundled_models, load_model
+    from ..models.artifact import bundled_models, inspect_model
 
     for name in bundled_models():
-        print(f"{name:<10} {', '.join(load_model(name).labels)}")
+        print(f"{name:<10} {', '.join(inspect_model(name).labels)}")
 
 
 @model.command()
@@ -29,12 +30,28 @@ def info(
     """Show a model's genres, recipe, training data and measured accuracy."""
     import json
 
-    from ..models.artifact import DEFAULT_MODEL, load_model, locate_model
+    from ..models.artifact import DEFAULT_MODEL, inspect_model, locate_model
 
     path = locate_model(name or DEFAULT_MODEL)
-    loaded = load_model(path)
+    loaded = inspect_model(path)
     notes = {key: getattr(loaded, key) for key in ("name", "labels", "recipe", "trained_on", "measured")}
     print(json.dumps(notes, default=repr) if as_json else describe(loaded, path))
+
+
+@model.command()
+def get(
+    name: Annotated[str, typer.Argument(metavar="musicnn", help="The one model whose weights are not bundled.")],
+    wheel: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="musicnn-0.1.0-py3-none-any.whl, instead of a download."),
+    ] = None,
+) -> None:
+    """Fetch musicnn's weights into the cache now, rather than on first use."""
+    from ..features.musicnn.weights import install
+
+    if name != "musicnn":
+        raise UsageError(f"only musicnn has weights to fetch, not {name!r}; the other models are bundled whole")
+    print(printable(f"musicnn's weights and licence are in {install(wheel).parent}"))
 
 
 def describe(loaded: "Model", path: Path) -> str:

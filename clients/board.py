@@ -24,6 +24,7 @@ class Row:
     genre: str | None = None
     confidence: float | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    tags: dict[str, float] = field(default_factory=dict)
     level_db: float | None = None
     title: str | None = None
     position: float = 0.0
@@ -36,7 +37,7 @@ class Row:
 
     def go_silent(self) -> None:
         self.state = self.genre = self.confidence = self.level_db = self.title = None
-        self.scores = {}
+        self.scores, self.tags = {}, {}
 
 
 class Board:
@@ -76,7 +77,7 @@ class Board:
                 return
         elif isinstance(event, Verdict):
             row.state, row.genre, row.confidence = event.state, event.genre, event.confidence
-            row.scores, row.level_db, row.title = event.scores, event.level_db, event.title
+            row.scores, row.tags, row.level_db, row.title = event.scores, event.tags, event.level_db, event.title
             if event.state and row.health != "live":
                 row.health, row.detail = "live", ""
         row.run, row.position, row.time = event.run, event.position, event.time

@@ -49,7 +49,7 @@ def render(board: Board, console: Console) -> Group:
     names = [printable(f"{row.daemon}/{row.stream}" if several_daemons else row.stream) for row in shown]
     name_cells = min(24, max([6, *map(len, names)]))
     spare = console.width - name_cells - 31
-    titled = any(row.title for row in shown)
+    titled = any(row.title or row.tags for row in shown)
     count = min(3, max(1, (spare - 24 * titled) // _SCORE_CELLS))
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim")
     for heading, cells in (
@@ -64,7 +64,7 @@ def render(board: Board, console: Console) -> Group:
         )
     for name, row in zip(names, shown, strict=True):
         rest = Text(printable(row.detail), "yellow") if row.detail else _scores(row, count, console.options.ascii_only)
-        rest.append(printable(row.title or ""), "italic")
+        rest.append(printable(row.title or ", ".join(list(row.tags)[:3])), "italic")
         rest.rstrip()
         table.add_row(
             Text(name), _now(row), clock(row.position), "" if row.level_db is None else f"{row.level_db:.0f} dB", rest

@@ -87,6 +87,7 @@ class Stream:
                 "genre": reading.genre,
                 "confidence": reading.confidence,
                 "scores": reading.scores,
+                "tags": reading.tags,
                 "level_db": round(reading.level_db, 1),
                 "model": self.listener.model.name,
                 "title": hop.title,

@@ -1,7 +1,7 @@
 """The unit of work of every front end."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -30,10 +30,10 @@ class Batch:
         result: T = self._results[key]
         return result
 
-    def with_past(self, key: Hashable, values: Array, past: int, *, start: Literal["zero", "first"] = "first") -> Array:
-        """(streams, steps, ...) `values`, each stream's preceded by its `past` earlier steps.
+    def with_past(self, key: Hashable, values: Array, past: int, *, cycle: int = 1) -> Array:
+        """(streams, steps, ...) `values`, each stream's preceded by its `past` earlier steps. A `key` is for one use.
 
-        Before a stream began there were zeros, or copies of its first step. Use each `key` once a batch.
+        Before a stream began, its first `cycle` steps went round and round; with a `cycle` of 0 there were zeros.
         """
         if not past:
             return values
@@ -41,7 +41,7 @@ class Batch:
         joined[:, past:] = values
         for steps, memory in zip(joined, self._memories, strict=True):
             earlier = memory.get(key)
-            steps[:past] = earlier if earlier is not None else 0 if start == "zero" else steps[past]
+            steps[:past] = earlier if earlier is not None else steps[past + np.arange(-past, 0) % cycle] if cycle else 0
             memory[key] = steps[-past:].copy()
         return joined
 

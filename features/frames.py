@@ -21,7 +21,7 @@ def raw_frames(batch: Batch, length: int, step: int) -> Array:
     samples = batch.audio.reshape(batch.streams, -1)
     if length <= step:
         return samples.reshape(batch.streams, -1, step)[..., step - length :]
-    return sliding(batch.with_past(("frames", length, step), samples, length - step, start="zero"), length, step)
+    return sliding(batch.with_past(("frames", length, step), samples, length - step, cycle=0), length, step)
 
 
 @cache

@@ -30,7 +30,7 @@ def rhythm(batch: Batch) -> Array:
     rising = times(batch.shared(onsets), mixing)
     # The last track marks the frames that exist, since a young stream has less than four seconds behind it.
     tracks = np.concatenate((rising, np.ones_like(rising[..., :1])), axis=-1)
-    history = batch.with_past("rhythm", tracks, _FRAMES - FRAMES_A_HOP, start="zero")
+    history = batch.with_past("rhythm", tracks, _FRAMES - FRAMES_A_HOP, cycle=0)
     windows = np.ascontiguousarray(sliding(history, _FRAMES, FRAMES_A_HOP).swapaxes(-1, -2))
     sums = windows.sum(axis=-1, keepdims=True)
     heard = sums[:, :, -1:]

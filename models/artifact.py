@@ -81,7 +81,15 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load_model(model: str | os.PathLike[str] = DEFAULT_MODEL) -> Model:
     """Open a bundled model by name, or a model file. A file that is not a sound genred model raises ModelError."""
-    path = locate_model(model)
+    return _load(locate_model(model), try_out=True)
+
+
+def inspect_model(model: str | os.PathLike[str]) -> Model:
+    """For describing a model without running it, which could start a download."""
+    return _load(locate_model(model), try_out=False)
+
+
+def _load(path: Path, *, try_out: bool) -> Model:
     contents = read_plain(path)
     if not isinstance(contents, dict) or contents.pop("format", None) != FORMAT:
         raise ModelError(f"{path} is not a genred model; make one with `genred train`")
@@ -90,7 +98,9 @@ def load_model(model: str | os.PathLike[str] = DEFAULT_MODEL) -> Model:
         raise ModelError(f"{path} has model format {version}, and this genred reads {FORMAT_VERSION}; upgrade genred")
     try:
         loaded = Model(**{name: value if name in _PLAIN_FIELDS else unpack(value) for name, value in contents.items()})
-        _try_out(loaded)
+        _check_notes(loaded)
+        if try_out:
+            _try_out(loaded)
     except (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is damaged: its parts do not fit together; copy or train it again") from error
     return loaded
@@ -158,13 +168,16 @@ def _array(data: bytes) -> Array:
     return array
 
 
-def _try_out(model: Model) -> None:
-    """Fail now, not in a running daemon."""
+def _check_notes(model: Model) -> None:
     texts = [model.name, *model.labels]
     if not all(isinstance(text, str) and 0 < len(text) <= 255 for text in texts) or len(model.labels) > MOST_LABELS:
         raise ValueError("bad labels")
     if not all(isinstance(notes, dict) for notes in (model.recipe, model.trained_on, model.measured)):
         raise ValueError("bad notes")
+
+
+def _try_out(model: Model) -> None:
+    """Fail now, not in a running daemon."""
     audio = np.sin(np.arange(HOP) ** 2 / HOP).astype(np.float32).reshape(1, 1, HOP)
     with np.errstate(all="ignore"):
         _, sounds, profiles, rows = describe(model.front_end, model.detector, Batch(audio, [{}]))

@@ -44,6 +44,7 @@ class Reading:
     genre: str | None = None
     confidence: float | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    tags: dict[str, float] = field(default_factory=dict)
 
 
 class Listener:
@@ -106,6 +107,7 @@ def follow(
                 window.clear()
             if len(window):
                 sums[len(scored), 0], sums[len(scored), 1] = window.sum, vector
+                reading.tags = listener.model.tags(window.sum, len(window))
                 scored.append(_Scored(listener.tracker, reading, len(window), admitted))
     if scored:
         _name_genres(listeners[0].model, scored, sums[: len(scored)])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
+from ..features.musicnn.front_end import TAGS, Musicnn, strongest_tags
 from ..units import HOP, Array
 from .calibration import Calibration
 from .detector import Detector
@@ -57,16 +58,21 @@ class Model:
     measured: dict[str, Any] = field(default_factory=dict)
 
     def vectors(self, rows: Array, profiles: Array) -> Array:
-        """One additive vector a hop: the counts of its (rows a hop, width) rows, and then its profile."""
-        return np.concatenate((self.quantiser.count(self.projection.apply(rows)), profiles), axis=-1)
+        """One additive vector a hop: the counts of its (rows a hop, width) rows, its profile, and its tags if any."""
+        tags = [self.front_end.tags(rows)] if isinstance(self.front_end, Musicnn) else []
+        return np.concatenate((self.quantiser.count(self.projection.apply(rows)), profiles, *tags), axis=-1)
 
-    def split(self, vectors: Array) -> tuple[Array, Array]:
-        """The counts and the profiles of vectors, or of their sums."""
-        size = self.familiarity.directions.shape[1]
-        return vectors[..., :-size], vectors[..., -size:]
+    def split(self, vectors: Array) -> tuple[Array, Array, Array]:
+        """The counts, profiles and tags of vectors, or of their sums."""
+        tags = vectors.shape[-1] - len(TAGS) * isinstance(self.front_end, Musicnn)
+        profiles = tags - self.familiarity.directions.shape[1]
+        return vectors[..., :profiles], vectors[..., profiles:tags], vectors[..., tags:]
+
+    def tags(self, window_sum: Array, hops: int) -> dict[str, float]:
+        return strongest_tags(self.split(window_sum)[2] / hops) if isinstance(self.front_end, Musicnn) else {}
 
     def assess(self, sums: Array, hops: Array) -> Assessment:
         """Score windows by each one's sum of vectors and its count of hops."""
-        counts, profiles = self.split(np.divide(sums, hops[:, None], dtype=np.float32))
+        counts, profiles, _ = self.split(np.divide(sums, hops[:, None], dtype=np.float32))
         probabilities = self.calibration.probabilities(self.scorer.score(counts), hops)
         return Assessment(probabilities, self.familiarity.margins(profiles, hops))

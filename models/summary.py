@@ -21,6 +21,7 @@ class Summary:
     genre: str | None = None
     confidence: float | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    tags: dict[str, float] = field(default_factory=dict)
 
 
 class Tally:
@@ -45,7 +46,8 @@ class Tally:
             return Summary(state, seconds)
         (probabilities,), (margins,) = model.assess(self.sum[None], np.array([self.hops]))
         scores = dict(zip(model.labels, probabilities.tolist(), strict=True))
-        best = int(probabilities.argmax())
-        if state == "music" and is_sure(scores[model.labels[best]], margins[best], self.hops, len(scores)):
-            return Summary(state, seconds, model.labels[best], scores[model.labels[best]], scores)
-        return Summary(state, seconds, scores=scores)
+        genre = model.labels[best := int(probabilities.argmax())]
+        tags = model.tags(self.sum, self.hops)
+        if state == "music" and is_sure(scores[genre], margins[best], self.hops, len(scores)):
+            return Summary(state, seconds, genre, scores[genre], scores, tags)
+        return Summary(state, seconds, scores=scores, tags=tags)

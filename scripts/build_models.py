@@ -19,7 +19,7 @@ with tempfile.TemporaryDirectory() as noise:
         if clip.path.parent.name in BACKGROUNDS:
             (Path(noise) / clip.path.name).symlink_to(clip.path)
     everything = [GTZAN, EMOTIFY, "--set", f"augment.rooms={DATA / 'rooms/train'}", "--set", f"augment.noise={noise}"]
-    inputs = {"default": everything, "plsa": [GTZAN], "treeq": [GTZAN], "olvq1": [GTZAN]}
+    inputs = {"default": everything, "musicnn": everything, "plsa": [GTZAN], "treeq": [GTZAN], "olvq1": [GTZAN]}
     for name in sys.argv[1:] or inputs:
         command = ["train", *inputs[name], "--recipe", name, "--output", MODELS / f"{name}.joblib"]
         subprocess.run([sys.executable, "-P", "-m", "genred.cli", *command], check=True)

@@ -13,12 +13,12 @@ from ..models.summary import Summary, Tally
 from ..units import HOP_SECONDS, Array
 from .calibrate import window_means
 from .clip import Clip
-from .fit import Vocabulary, even_choice, fit, make_copies
+from .fit import even_choice, fit, make_copies
 from .folds import genre_indices
 from .library import require_genres
 from .plans import Plan, Split
 from .recipe import Recipe
-from .recordings import Recordings, Survey
+from .recordings import Recordings, Survey, in_blocks
 from .workers import ALONE, Workers, one_thread
 
 WINDOW_SECONDS = (1, 2, 5, 10, 20, 30)
@@ -68,10 +68,10 @@ def judge(model: Model, recordings: Recordings, survey: Survey, clips: Sequence[
 
 def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:
     recording = recordings.get(clip.path)
-    vectors = Vocabulary(model.projection, model.quantiser).vectors(recording.hops["rows"])
+    vectors = np.concatenate([model.vectors(hops["rows"], hops["profile"]) for hops in in_blocks(recording.hops)])
     tally = Tally()
-    tally.add(recording.passages, np.hstack((vectors, recording.hops["profile"])))
-    music = vectors[recording.hops["admitted"]]
+    tally.add(recording.passages, vectors)
+    music, _, _ = model.split(vectors[recording.hops["admitted"]])
     lengths = [seconds for seconds in WINDOW_SECONDS if seconds <= len(vectors) * HOP_SECONDS]
     if not len(music):
         return Outcome(clip, tally.summarise(model), dict.fromkeys(lengths, 0.0))

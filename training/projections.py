@@ -10,9 +10,10 @@ from .settings import Sample, Settings
 
 
 def standardiser(rows: Array) -> Projection:
-    deviation = rows.std(axis=0, dtype=np.float64)
-    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-7)
-    return Projection(rows.mean(axis=0, dtype=np.float64).astype(np.float32), scale.astype(np.float32))
+    mean, deviation = rows.mean(axis=0, dtype=np.float64), rows.std(axis=0, dtype=np.float64)
+    # A constant column varies by rounding, which must not be magnified.
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-4 * np.abs(mean) + 1e-7)
+    return Projection(mean.astype(np.float32), scale.astype(np.float32))
 
 
 class Raw(Settings):

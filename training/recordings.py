@@ -17,7 +17,7 @@ from ..models.artifact import pack, read_plain, unpack
 from ..models.detector import Detector
 from ..models.gate import SILENCE_DB, STATES, Gate, Passage
 from ..models.model import describe
-from ..units import Array
+from ..units import HOP, Array
 from .augment import Surroundings, cut_excerpts, excerpt_starts
 from .cache import Cache, digest, file_key
 from .clip import Clip
@@ -124,6 +124,7 @@ class Recordings:
 
     def survey(self, clips: Sequence[Clip], workers: Workers) -> Survey:
         """Decode every clip that is not in the cache, and report those that are of no use or are labelled twice."""
+        record(self.front_end, self.detector, [np.zeros((1, HOP), np.float32)])  # any weights are fetched once, here
         survey = Survey([], {}, {})
         copies: defaultdict[str, list[Clip]] = defaultdict(list)
         paths = [clip.path for clip in clips]

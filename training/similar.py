@@ -32,7 +32,7 @@ def signature(model: Model, path: Path) -> Array:
     tally = tally_file(path, model)
     if not tally.hops:
         raise AudioError("it holds no music")
-    counts, _ = model.split(tally.sum)
+    counts, _, _ = model.split(tally.sum)
     return np.asarray(np.sqrt(counts / counts.sum()), np.float16)
 
 

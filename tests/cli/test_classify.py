@@ -3,13 +3,17 @@ import csv
 import numpy as np
 import pytest
 
+from support.models import model_named
 from support.needs import data
 from support.processes import genred, json_lines, refusal
 from support.sound import real, write
 
 
-@pytest.mark.parametrize(("model", "least"), [("default", 0.72), ("plsa", 0.53), ("treeq", 0.43), ("olvq1", 0.43)])
+@pytest.mark.parametrize(
+    ("model", "least"), [("musicnn", 0.82), ("default", 0.72), ("plsa", 0.53), ("treeq", 0.43), ("olvq1", 0.43)]
+)
 def test_bundled_models_on_the_gtzan_test_part(model, least):
+    model_named(model)
     with data("gtzan/manifest.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == "test"]
     lines = json_lines(genred("classify", "--json", "--model", model, *(data("gtzan") / row["path"] for row in rows)))

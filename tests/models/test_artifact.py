@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genred.models import ModelError, bundled_models, load_model, save_model
-from genred.models.artifact import locate_model
+from genred.models.artifact import inspect_model, locate_model
 from support.sound import write
 
 GOOD = locate_model("plsa").read_bytes()
@@ -30,7 +30,7 @@ def leaves(value):
 
 @pytest.mark.parametrize("name", bundled_models())
 def test_a_saved_model_is_plain_data_that_joblib_opens(name, tmp_path):
-    save_model(load_model(name), tmp_path / "copy.joblib")
+    save_model(inspect_model(name), tmp_path / "copy.joblib")
     contents = joblib.load(tmp_path / "copy.joblib")
     assert contents == joblib.load(locate_model(name))
     assert {type(leaf) for leaf in leaves(contents)} <= {str, int, float, bool, bytes, type(None)}

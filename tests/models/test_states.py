@@ -1,12 +1,13 @@
 """What is not music gets no genre, with any model."""
 
-from functools import cache
 
 import numpy as np
 import pytest
 
-from genred.models import Classifier, Listening, bundled_models, load_model
+from genred.models import Classifier, Listening, bundled_models
 from genred.training import effects
+from genred.training.recordings import bundled_detector
+from support.models import model_named
 from support.sound import real, tone
 
 TIMES = np.arange(12 * 16000) / 16000
@@ -21,7 +22,6 @@ NOT_MUSIC = {
     "white noise": RANDOM.normal(0, 0.1, len(TIMES)),
     "an empty room": effects.band_pass(np.cumsum(RANDOM.normal(0, 3e-4, len(TIMES))), 60, 6000) + tone(100, 12) / 900,
 }
-model_named = cache(load_model)
 
 
 @pytest.mark.parametrize("name", ["default", "plsa"])
@@ -34,8 +34,6 @@ def test_never_a_genre(sound, name):
 
 
 def test_every_bundled_model_has_the_detector_that_new_ones_get():
-    from genred.training.recordings import bundled_detector
-
     for name in bundled_models():
         np.testing.assert_array_equal(
             model_named(name).detector.network.weights[0], bundled_detector().network.weights[0]

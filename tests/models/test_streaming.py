@@ -1,6 +1,5 @@
 """The central promise: how the audio is split, and what it is batched with, changes nothing."""
 
-from functools import cache
 
 import numpy as np
 import pytest
@@ -10,14 +9,17 @@ from hypothesis import strategies as st
 from genred.features.batch import Batch
 from genred.features.lpc import Lpc
 from genred.features.mfcc import Mfcc
+from genred.features.musicnn.front_end import Musicnn
 from genred.features.texture import Texture
-from genred.models import Classifier, Listening, bundled_models, load_model
+from genred.models import Classifier, Listening, bundled_models
 from genred.models.listener import Listener, listen
+from support.models import model_named, need_musicnn
 from support.sound import real, resampled
 
 HOPS = 30
 FRONT_ENDS = [
     Texture(),
+    Musicnn(texture=False),
     Lpc(rows="frames", cepstra=True),
     Lpc(window_ms=50, step_ms=25, preemphasis=0.9),
     Mfcc(),
@@ -25,7 +27,6 @@ FRONT_ENDS = [
     Mfcc(window_ms=10, step_ms=50),
 ]
 hop_cuts = st.sets(st.integers(1, HOPS - 1), max_size=12).map(sorted)
-model_named = cache(load_model)
 
 
 def streams():
@@ -50,6 +51,8 @@ def assert_same_readings(actual, expected):
 @settings(max_examples=12)
 @given(cuts=hop_cuts, count=st.integers(1, 3))
 def test_rows(front_end, cuts, count):
+    if front_end.kind == "musicnn":
+        need_musicnn()
     audio = streams()[:count]
     whole = np.concatenate([front_end.process(Batch(stream[None], [{}])) for stream in audio])
     memories = [{} for _ in audio]
