@@ -61,6 +61,10 @@ class Decoder:
                         links.watch()
                     self.on_tags(tags_of(container))
                     yield from self._decode_container(container, links)
+                    if not self.frames and "mp4" in container.format.name:
+                        raise AudioError(
+                            "this MP4 has its index at its end, so it cannot be streamed; save it as a file"
+                        )
             except NotAudioError:
                 self.bad_packets += 1
                 failed_starts += 1
@@ -144,6 +148,8 @@ def pick_channel(block: Array, channel: int | None) -> Array:
 
 
 def _samples(frame: av.AudioFrame) -> Array:
+    if frame.format.name.startswith("s64"):  # PyAV has no array type for it
+        frame = av.AudioResampler("flt").resample(frame)[0]
     samples: Array = frame.to_ndarray()
     return samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
 
@@ -160,6 +166,8 @@ def file_hops(path: Path) -> Iterator[Array]:
                     yield hops
     except OSError as error:
         raise AudioError(str(error.strerror).lower()) from None
+    except (av.FFmpegError, ValueError, RuntimeError) as error:  # one odd file must not end a batch
+        raise AudioError(f"it cannot be decoded: {error}") from None
     require_usable(decoder, count)
 
 

@@ -11,7 +11,7 @@ _OPPOSED = -0.3
 
 
 class Downmixer:
-    """Averages channels, and turns over a stereo channel that is wired in anti-phase.
+    """Averages channels, and turns over the second if it is wired in anti-phase to the first.
 
     Polarity is decided from past samples only, at fixed sample counts, so the split into blocks does not matter.
     """
@@ -25,8 +25,6 @@ class Downmixer:
         """`channels` is (channels, samples) float32; the result is (samples,)."""
         if len(channels) == 1:
             return np.ascontiguousarray(channels[0])
-        if len(channels) > 2:
-            return np.asarray(channels.mean(axis=0))
         mono = np.empty(channels.shape[1], np.float32)
         start = 0
         while start < len(mono):
@@ -39,7 +37,9 @@ class Downmixer:
             if not self._remaining:
                 self._decide()
             start = stop
-        mono *= 0.5
+        if len(channels) > 2:
+            mono += channels[2:].sum(axis=0)
+        mono *= 1 / len(channels)
         return mono
 
     def _decide(self) -> None:

@@ -13,6 +13,7 @@ HIGHEST_RATE = 768_000
 _LOUDEST = 65_536.0
 # soxr hands over its output in bursts of up to this many samples.
 _RESAMPLER_BURST = 600
+_OFFSET_SHARE = 0.002
 _NOTHING = np.zeros(0, np.float32)
 
 
@@ -65,4 +66,13 @@ class HopCutter:
         samples = np.concatenate((self._pending, *parts))
         whole = len(samples) - len(samples) % HOP
         self._pending = samples[whole:].copy()
-        return samples[:whole].reshape(-1, HOP)
+        return _without_offset(samples[:whole].reshape(-1, HOP))
+
+
+def _without_offset(hops: Array) -> Array:
+    """Take a cheap converter's constant offset out of each hop. Music's own small mean is left, or hops would click."""
+    for hop in hops:
+        mean = float(hop.sum()) / HOP
+        if mean * mean > _OFFSET_SHARE * float(hop @ hop) / HOP:
+            hop -= mean
+    return hops

@@ -8,6 +8,7 @@ _PAGE = re.compile(rb"OggS\x00([\x00-\x07])")
 _FIRST_PAGE = b"\x02"
 _SNIFF_BYTES = 6
 _CHUNK = 32_768
+_LONGEST_PAGE = 65_307
 # Decoded packets pay off more than their size, so that scattered damage never adds up to this.
 _MOST_UNDECODED = 12_000
 _PAY_OFF = 1.25
@@ -37,7 +38,7 @@ class Links:
         self._watching = True
 
     def credit(self, size: int) -> None:
-        self._undecoded = max(0, self._undecoded - _PAY_OFF * size)
+        self._undecoded = self._undecoded if self._is_ogg else max(0, self._undecoded - _PAY_OFF * size)
 
     def read(self, size: int, /) -> bytes:
         if self._link_ended or self._undecoded > _MOST_UNDECODED:
@@ -49,9 +50,10 @@ class Links:
             available = self._available()
         size = min(size, available)
         data, self._buffer = self._buffer[:size], self._buffer[size:]
-        if self._is_ogg:
-            self._past_first_pages |= any(page[1] != _FIRST_PAGE for page in _PAGE.finditer(data + self._buffer[:5]))
-        elif self._watching:
+        if self._is_ogg and (flags := _PAGE.findall(data + self._buffer[:5])):
+            self._past_first_pages |= any(flag != _FIRST_PAGE for flag in flags)
+            self._undecoded = -_LONGEST_PAGE
+        elif self._watching or self._is_ogg:
             self._undecoded += size
         return data
 
@@ -64,7 +66,9 @@ class Links:
     def _available(self) -> int:
         """How much of the buffer surely belongs to this link."""
         if not self._is_ogg:
-            return len(self._buffer)
+            ogg_start = self._buffer.find(b"OggS\x00" + _FIRST_PAGE) if self._watching else -1
+            self._link_ended = ogg_start == 0
+            return len(self._buffer) if ogg_start < 0 else ogg_start
         past_first_pages = self._past_first_pages
         for page in _PAGE.finditer(self._buffer):
             if page[1] != _FIRST_PAGE:

@@ -45,6 +45,7 @@ def _start_worker(work: Callable[[Path], Any]) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _attempt(path: Path, work: Callable[[Path], Result] | None = None) -> Result | AudioError:

@@ -13,14 +13,23 @@ Which = Annotated[
     str | None,
     typer.Option("--daemon", metavar="WHICH", help="One of several: its name, port, endpoint, process id or file."),
 ]
-_STATUS_SECONDS = 5
+_STATUS_SECONDS = 3
 _RELOAD_SECONDS = 120
 
 
 def _daemons(which: str | None) -> dict[Path, dict[str, Any]]:
     from ..daemon.control import ask, running_daemons
 
-    found = {path: ask(path, "status", _STATUS_SECONDS) for path in running_daemons()}
+    found, silent = {}, None
+    for path in running_daemons():
+        try:
+            found[path] = ask(path, "status", _STATUS_SECONDS)
+        except GenredError as error:
+            silent = error
+    if silent and not found:
+        raise silent
+    if silent:
+        options.note(silent)
     if not found:
         raise GenredError("no daemon of this user is running; for the system's, try again with sudo")
     chosen = {path: status for path, status in found.items() if not which or _is(status, which)}

@@ -1,6 +1,7 @@
 """The `genred` entry point."""
 
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated, Any, NoReturn
@@ -16,7 +17,7 @@ COMMANDS = {
     "Operate": ("ctl", "keygen"),
     "Models": ("train", "evaluate", "tune", "model"),
 }
-_INTERRUPTED = 130
+_INTERRUPTED, _TERMINATED = 130, 143
 # Typer does not export the base class of its usage errors.
 _WrongCall: Any = next(base for base in typer.BadParameter.__mro__ if base.__name__ == "UsageError")
 
@@ -58,6 +59,7 @@ def main() -> None:
     # Work is spread over processes; idle BLAS threads would spin and slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # unwinding stops worker processes too
     arguments = sys.argv[1:] or ["--help"]
     try:
         code = build_app(arguments[0])(arguments, prog_name="genred", standalone_mode=False)

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ..errors import UsageError
 from . import options
 
 _SOURCES, _NETWORK = "Sources", "Network"
@@ -72,10 +73,11 @@ def run(
     import signal
     import sys
     import threading
+    from contextlib import nullcontext
 
     signal.signal(signal.SIGHUP, signal.SIG_IGN if config else signal.getsignal(signal.SIGHUP))
 
-    from ..clients.display import display
+    from ..clients.display import display, without_waiting
     from ..daemon.loading import load
     from ..daemon.service import Daemon
     from ..daemon.settings import DaemonSettings, assemble
@@ -103,7 +105,10 @@ def run(
     if check:
         loaded = load(read_settings())
         for stream in loaded.settings.streams:
-            stream.source.require_present()
+            try:
+                stream.source.require_present()
+            except UsageError as error:
+                options.note(f"{stream.name} will wait: {str(error).partition(';')[0]}")
         print(f"OK: {len(loaded.settings.streams)} streams, published on {', '.join(loaded.settings.bind)}")
         return
     start_logging()
@@ -117,8 +122,13 @@ def run(
     options.on_stop(stop)
     if not sys.stdout.isatty() or config:  # otherwise a hang-up means that the terminal was closed
         signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
-    with display(as_json=as_json, history=not config and len(sources or ()) < 2) as show:
-        succeeded = daemon.run(show)
+    # Files wait for a slow reader of the output, as they do for the engine. Live audio cannot.
+    can_wait = all(stream.source.kind in ("file", "stdin") for stream in daemon.settings.streams) and not config
+    with (
+        display(as_json=as_json, history=len(daemon.settings.streams) == 1) as show,
+        nullcontext(show) if can_wait else without_waiting(show) as offer,
+    ):
+        succeeded = daemon.run(offer)
     sys.stdout.flush()
     os._exit(
         0 if succeeded else 1

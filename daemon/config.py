@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictFloat, StrictInt
 
 from ..errors import UsageError
 from ..keys import ServerKeys
@@ -49,10 +49,10 @@ Several = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstan
 
 class _Defaults(_Table):
     model: str | None = None
-    window: float | None = None
-    steadiness: float | None = None
-    silence_db: float | None = None
-    silence_seconds: float | None = None
+    window: StrictFloat | None = None
+    steadiness: StrictFloat | None = None
+    silence_db: StrictFloat | None = None
+    silence_seconds: StrictFloat | None = None
     ca_file: str | None = None
     title_encoding: str | None = None
 
@@ -61,7 +61,7 @@ class _Stream(_Defaults):
     source: Secret
     username: Secret | None = None
     password: Secret | None = None
-    channel: int | None = None
+    channel: StrictInt | None = None
     pcm: str | None = None
 
 
@@ -87,7 +87,15 @@ def _given(table: BaseModel) -> dict[str, Any]:
 
 def read_config(path: Path, overrides: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """DaemonSettings' fields, and the defaults for further streams. `overrides` outrank only [defaults]."""
-    file = validate(_File, read_toml(path), str(path))
+    written = read_toml(path)
+    for key in written.keys() & _Stream.model_fields.keys():
+        raise UsageError(
+            f"{path}: {key} belongs under {'[defaults] or ' * (key in _Defaults.model_fields)}[streams.NAME]"
+        )
+    tables = written.get("streams", {})
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise UsageError(f'{path}: write each stream as a table [streams.NAME] with source = "..."')
+    file = validate(_File, written, str(path))
     folder = path.absolute().parent
     defaults = _with_paths(_given(file.defaults), folder) | overrides
     streams = []
@@ -102,6 +110,10 @@ def read_config(path: Path, overrides: dict[str, Any]) -> tuple[dict[str, Any], 
         except UsageError as error:
             raise UsageError(f"{path}: streams.{name}: {error}") from None
         if stream.source.kind == "file":
+            if table.source.value is None and not _path(folder, stream.source.location).parent.is_dir():
+                raise UsageError(
+                    f"{path}: streams.{name}: the source is not a URL, mic, or a file in a folder that exists"
+                )
             stream = replace(stream, source=replace(stream.source, location=str(_path(folder, stream.source.location))))
         streams.append(stream)
     fields = {key: value for key, value in _given(file).items() if key not in ("key", "allow", "defaults")}

@@ -60,6 +60,10 @@ class Daemon:
             self._resources = resources.pop_all()
         self.endpoints = self._publisher.endpoints
 
+    @property
+    def settings(self) -> DaemonSettings:
+        return self._loaded.settings
+
     def stop(self) -> None:
         """Safe to call from a signal handler or another thread, as `reload` is."""
         self._stopping = True
@@ -71,7 +75,7 @@ class Daemon:
         """Until stopped, or until every source has ended. Returns whether none failed."""
         self._on_events = on_events or self._on_events
         with self._resources:
-            log.info("publishing on %s%s", ", ".join(self.endpoints), " with CURVE" * bool(self._loaded.settings.keys))
+            log.info("publishing on %s%s", ", ".join(self.endpoints), " with CURVE" * bool(self.settings.keys))
             if not self._control.path:
                 log.warning("`genred ctl` cannot reach this daemon: set GENRED_RUNTIME to a short, private folder")
             if self._metrics:
@@ -103,7 +107,7 @@ class Daemon:
         self._notifier.feed_watchdog(self._engines.progress_at)
 
     def _start_when_due(self) -> None:
-        if self._loaded.settings.wait_for_subscriber:
+        if self.settings.wait_for_subscriber:
             if not self._publisher.has_subscriber:
                 return
             time.sleep(_SETTLE_SECONDS)
@@ -119,7 +123,8 @@ class Daemon:
             self._roster.note(event)
             any_finished |= isinstance(event, Status) and event.health in ("ended", "failed")
         if any_finished and not self._reloading:
-            self._finished = set(self._roster.healths()) <= {"ended", "failed"}
+            # A service stays up with failed streams, so that its operator can see why, and reload.
+            self._finished = set(self._roster.healths()) <= ({"ended"} if self.settings.config else {"ended", "failed"})
         if events:
             self._on_events(events)
 
@@ -145,7 +150,7 @@ class Daemon:
                 self._control.reply(request, self._status())
 
     def _status(self) -> dict[str, Any]:
-        settings = self._loaded.settings
+        settings = self.settings
         return {
             "daemon": settings.name,
             "pid": os.getpid(),

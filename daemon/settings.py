@@ -23,7 +23,12 @@ from ..protocol import DEFAULT_ENDPOINT, STREAM_NAME
 MOST_STREAMS = 10_000
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _NAMED = re.compile(r"([A-Za-z0-9_-]+)=(.*)", re.DOTALL)
+_BARE_URL = re.compile(r"(?!mic:)([^/]*:[^/]*@|[\w-]+(\.[\w-]+)+(:\d+|/.*\?|/[^.]*$)|www\.|https?:)")
 _LONGEST_DERIVED_NAME = 56
+
+
+def _has_folder(path: str) -> bool:
+    return os.path.exists(path.partition("/")[0])
 
 
 @lru_cache
@@ -62,6 +67,8 @@ class SourceSettings:
             b"\xff".decode(self.title_encoding, "replace")
         except (LookupError, ValueError):
             raise UsageError(f"unknown title_encoding {self.title_encoding!r}; try latin-1 or cp1251") from None
+        if not _SCHEME.match(self.location) and _BARE_URL.match(self.location) and not _has_folder(self.location):
+            raise UsageError("a source looks like a URL without its scheme; put http:// or https:// before it")
         if self.ca_file:
             _require_certificates(self.ca_file, os.path.exists(self.ca_file) and os.path.getmtime(self.ca_file))
         if scheme := _SCHEME.match(self.location):
@@ -92,10 +99,8 @@ class SourceSettings:
         try:
             is_folder = stat.S_ISDIR(os.stat(self.location).st_mode)
         except OSError as error:
-            # A URL typed without its scheme ends up here.
-            shown = re.split("[?#]", self.location)[0].rpartition("@")[2]
             raise UsageError(
-                f"cannot open {shown}: {error.strerror}; give a file, an http(s):// URL, mic or -"
+                f"cannot open {self.location}: {error.strerror}; give a file, an http(s):// URL, mic or -"
             ) from None
         if is_folder:
             raise UsageError(f"{self.location} is a folder; name files in it, or use `genred classify`")
@@ -123,6 +128,8 @@ class DaemonSettings:
     def __post_init__(self) -> None:
         if not 0 < len(self.name) <= 64 or not self.name.isprintable():
             raise UsageError("the daemon's name must be 1 to 64 printable characters")
+        if not self.bind:
+            raise UsageError("bind needs at least one endpoint")
         for endpoint in self.bind:
             if not is_local_endpoint(endpoint) and not (self.keys or self.insecure):
                 raise UsageError(

@@ -123,4 +123,4 @@ def _name_genres(model: Model, scored: list[_Scored], sums: Array) -> None:
             tracker.step(hop, hop_margin, scores, margin, length)
         reading.scores = dict(zip(model.labels, scores, strict=True))
         if tracker.label is not None:
-            reading.genre, reading.confidence = model.labels[tracker.label], scores[tracker.label]
+            reading.genre, reading.confidence = model.labels[tracker.label], tracker.confidence

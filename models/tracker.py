@@ -1,5 +1,6 @@
 """The stable genre."""
 
+from collections import deque
 from collections.abc import Sequence
 
 STEADINESS = 0.5
@@ -11,6 +12,7 @@ _TO_SWITCH = 0.9
 _STILL_ABOVE_CHANCE = 0.175
 _STILL_FAMILIAR = -0.02
 _RECENT = 0.25
+_HOPS_OF_A_SWITCH = 4
 
 
 def _above_chance(share: float, genres: int) -> float:
@@ -26,7 +28,9 @@ def is_sure(score: float, margin: float, hops: int, genres: int) -> bool:
 class Tracker:
     """A sticky forward filter over single hops says when the genre has changed; the window says whether to be sure.
 
-    `label` is the genre's index or None. It works on lists, which at a dozen genres are faster than arrays.
+    `label` is the genre's index or None. `confidence` is its score; but while the window still holds the music from
+    before a switch, it is the label's mean probability over the hops since, if that is higher.
+     It works on lists, which at a dozen genres are faster than arrays.
     """
 
     def __init__(self, steadiness: float = STEADINESS) -> None:
@@ -35,6 +39,9 @@ class Tracker:
         self._change = 0.005 * 6**haste
         self._patience = 16 / 1.8**haste
         self.label: int | None = None
+        self.confidence = 0.0
+        self._last_hops: deque[Sequence[float]] = deque(maxlen=_HOPS_OF_A_SWITCH)
+        self._since_switch: list[float] = []
         self._doubts = 0
         self._belief: Sequence[float] = ()
         self._recent_margins: Sequence[float] = ()
@@ -57,20 +64,24 @@ class Tracker:
         self._recent_margins = [
             old + _RECENT * (new - old) for old, new in zip(self._recent_margins, hop_margins, strict=True)
         ]
+        self._last_hops.append(hop)
         sure = is_sure(scores[best], margins[best], length, len(scores))
         if self.label is None:
             self._name(best if sure else None)
         elif best != self.label and self._belief[best] > _TO_SWITCH and (sure or self._recent_margins[best] > 0):
             self._name(best)
-        elif (
-            scores[self.label] < _above_chance(_STILL_ABOVE_CHANCE, len(scores))
-            or margins[self.label] < _STILL_FAMILIAR
-        ):
-            self._doubts += 1
+            self._since_switch = [past[best] for past in self._last_hops]
+        else:
+            if self._since_switch:
+                self._since_switch.append(hop[self.label])
+            held = scores[self.label] >= _above_chance(_STILL_ABOVE_CHANCE, len(scores))
+            self._doubts = 0 if held and margins[self.label] >= _STILL_FAMILIAR else self._doubts + 1
             if self._doubts > self._patience:
                 self._name(best if sure else None)
-        else:
-            self._doubts = 0
+        if len(self._since_switch) >= length:
+            self._since_switch = []
+        if self.label is not None:
+            self.confidence = max(scores[self.label], sum(self._since_switch) / max(1, len(self._since_switch)))
 
     def _name(self, label: int | None) -> None:
-        self.label, self._doubts = label, 0
+        self.label, self._doubts, self._since_switch = label, 0, []

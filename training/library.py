@@ -32,6 +32,10 @@ def read_library(sources: Iterable[Path], workers: Workers, *, genre_from_tags: 
             first = clips.setdefault((os.path.realpath(clip.path), clip.genre), clip)
             if first.split and clip.split and first.split != clip.split:
                 raise UsageError(f"{clip.path} is listed in both {first.split} and {clip.split}; keep one")
+    if not any(clip.path.exists() for clip in clips.values()):
+        raise UsageError(
+            f"none of the listed files exists, such as {next(iter(clips.values())).path}; correct the paths"
+        )
     return [replace(clip, artist="") if clip.artist in _NOT_AN_ARTIST else clip for clip in clips.values()]
 
 

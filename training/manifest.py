@@ -1,6 +1,7 @@
 """Manifests as spreadsheets save them."""
 
 import csv
+import difflib
 import io
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ MAX_BYTES = 200 << 20
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 50
 _COLUMNS = ("path", "genre", "artist", "split")
-_OTHER_COLUMN_NAMES = {"file": "path", "filename": "path", "label": "genre"}
+_OTHER_COLUMN_NAMES = {"file": "path", "filename": "path", "label": "genre", "artists": "artist", "set": "split"}
 _OTHER_SPLIT_NAMES = {"": "train", "training": "train", "val": "valid", "validation": "valid", "testing": "test"}
 
 
@@ -75,5 +76,8 @@ def _find_header(manifest: Path, lines: list[str]) -> tuple[int, str, list[str]]
             if "path" in header and "genre" in header:
                 if twice := [name for name in _COLUMNS if header.count(name) > 1]:
                     raise UsageError(f"{manifest} has two columns named {twice[0]}; remove one")
+                for name in set(header) - set(_COLUMNS):
+                    for meant in difflib.get_close_matches(name, set(_COLUMNS) - set(header), cutoff=0.8):
+                        raise UsageError(f"{manifest} has the column {name!r}; did you mean {meant!r}?")
                 return number, separator, header
     raise UsageError(f"{manifest} has no header row with the columns path and genre; add one")

@@ -1,5 +1,6 @@
 """Retrieval by example: tracks ranked by the distance between their histograms."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -95,6 +96,8 @@ def _signatures(
             ):
                 if isinstance(result, AudioError):
                     report(f"skipped {tracks[place]}: {result}")
+                    if not os.access(tracks[place], os.R_OK):
+                        continue  # it may be readable next time
                 index[place] = digests[place], 0 if isinstance(result, AudioError) else result
                 if time.monotonic() - saved_at > _SAVE_SECONDS:
                     cache.store(index_key, index)

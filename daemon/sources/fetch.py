@@ -8,6 +8,7 @@ import socket
 import ssl
 import string
 import urllib.request
+import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
@@ -22,6 +23,7 @@ from .retry import SourceError
 MOST_REDIRECTS = 10
 # SHOUTcast gives a browser's user agent its status page.
 _HEADERS = {"User-Agent": "genred", "Accept": "*/*"}
+_ENDLESS_LENGTH = 2**31 - 1
 _REDIRECTS = (301, 302, 303, 307, 308)
 _ADVICE = {401: "check the user name and password", 403: "it refuses this listener", 404: "check the address"}
 
@@ -101,16 +103,25 @@ class Body(AbstractContextManager["Body"]):
         self.status = response.status
         self.headers = response.headers
         self.is_station = response.is_icy or any(name.lower().startswith(("icy-", "ice-")) for name in self.headers)
-        if self.is_station:
+        if self.is_station or (response.length or 0) >= _ENDLESS_LENGTH:
             response.length = None  # some state a huge one to please browsers
         self.length = response.length
+        self.is_zipped = self.headers.get("Content-Encoding", "").lower() == "gzip"
+        self.is_chunked = response.chunked
         self._response = response
         self._peeked = b""
 
-    def peek(self, size: int) -> bytes:
-        """The first `size` bytes, or fewer at the end, without using them up."""
-        self._peeked = self.read_all(size)
-        return self._peeked
+    def unread(self, data: bytes) -> None:
+        self._peeked = data
+
+    def _unzipped(self, data: bytes, most: int) -> bytes:
+        """Some servers compress playlists unasked."""
+        if not self.is_zipped:
+            return data
+        try:
+            return zlib.decompressobj(wbits=31).decompress(data, most)
+        except zlib.error:
+            raise SourceError("the server's compressed answer is damaged") from None
 
     def read(self, size: int, /) -> bytes:
         if self._peeked:
@@ -128,7 +139,7 @@ class Body(AbstractContextManager["Body"]):
         data = bytearray()
         while len(data) < most and (more := self.read(min(most - len(data), 1 << 16))):
             data += more
-        return bytes(data)
+        return self._unzipped(bytes(data), most)
 
     def fileno(self) -> int:
         return -1 if self._response.isclosed() else self._response.fileno()
@@ -195,7 +206,8 @@ def _refusal(status: int) -> str:
 class RemoteFile:
     """A finite response that can seek, and resume after a break, by range requests."""
 
-    def __init__(self, body: Body, fetcher: Fetcher) -> None:
+    def __init__(self, body: Body, fetcher: Fetcher, *, needs_seeking: bool) -> None:
+        self._needs_seeking = needs_seeking
         self._body = body
         self._fetcher = fetcher
         self._length = body.length or 0
@@ -203,7 +215,7 @@ class RemoteFile:
         self._position = self._body_position = 0
 
     def seekable(self) -> bool:
-        return self._ranges
+        return self._ranges and self._needs_seeking
 
     def tell(self) -> int:
         return self._position

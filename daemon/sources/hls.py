@@ -1,6 +1,7 @@
 """HTTP Live Streaming, live and finite."""
 
 import io
+import time
 from collections import deque
 from contextlib import suppress
 from http import HTTPStatus
@@ -23,6 +24,7 @@ class Progress:
     def __init__(self) -> None:
         self.next: int | None = None
         self.failures = 0
+        self.recording = ""
 
 
 class HlsReader:
@@ -39,12 +41,20 @@ class HlsReader:
     def play(self, source: SourceSettings) -> None:
         """Until the playlist ends."""
         self._inlet.live = self._live
+        recording = "" if self._live else self._address.partition("?")[0]
+        # A finite playlist's numbers say nothing of another's. A live one that has since ended keeps its own.
+        if self._progress.recording and self._progress.recording != recording:
+            self._progress.next = None
+        if self._progress.next is None:
+            self._progress.recording = recording
         self._queue(self._playlist)
         playback = Playback(source, self._inlet, recorded=not self._live)
         while self._upcoming():
             self._last = None
             playback.play(self)
         playback.finish()
+        if self._progress.recording:
+            self._progress.next = None
 
     def read(self, size: int, /) -> bytes:
         while not (data := self._data.read(size)):
@@ -56,15 +66,18 @@ class HlsReader:
         return data
 
     def _upcoming(self) -> Segment | None:
-        waited = 0.0
+        started = time.monotonic()
         while not self._waiting and not self._playlist.ended:
-            if waited > self._inlet.patience:
+            self._inlet.sleep(self._playlist.target_seconds / 2)
+            fault = SourceError("the HLS playlist gets no new segments")
+            try:
+                with self._fetcher.open(self._address) as body:
+                    self._queue(parse_media_playlist(body.read_all(MAX_BYTES + 1)))
+            except SourceError as error:  # nothing is missed while the segments are still listed
+                fault = error
+            if not self._waiting and not self._playlist.ended and time.monotonic() > started + self._inlet.patience:
                 self._forget_if_renumbered(margin=0)
-                raise SourceError("the HLS playlist gets no new segments")
-            self._inlet.sleep(pause := self._playlist.target_seconds / 2)
-            waited += pause
-            with self._fetcher.open(self._address) as body:
-                self._queue(parse_media_playlist(body.read_all(MAX_BYTES + 1)))
+                raise fault
         return self._waiting[0] if self._waiting else None
 
     def _queue(self, playlist: MediaPlaylist) -> None:

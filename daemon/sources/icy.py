@@ -9,7 +9,7 @@ from .retry import SourceError
 LONGEST_INTERVAL = 1 << 20
 LONGEST_TITLE = 300
 # Titles hold apostrophes, and nothing escapes them.
-_TITLE = re.compile(rb"StreamTitle='(.*?)';(?=\s*(?:\w+='|\0|$))", re.DOTALL)
+_TITLE = re.compile(rb"StreamTitle='(.*?)'(?=;\s*\w+='|;?\s*(?:\0|$))", re.DOTALL)
 
 
 def parse_interval(header: str) -> int:

@@ -12,7 +12,7 @@ from ...errors import AudioError
 from ..inlet import Inlet
 from ..settings import SourceSettings
 from .playback import Playback
-from .playlists import MAX_BYTES, SNIFF_BYTES, is_text, parse_playlist
+from .playlists import parse_playlist, read_start
 from .retry import SourceError, keep_trying
 
 _POLL_MS = 250
@@ -51,12 +51,14 @@ def play_file(source: SourceSettings, inlet: Inlet) -> None:
     with open_file(Path(source.location)) as file:
         if not file.seekable():
             _play_pipe(file.fileno(), source, inlet)
-        elif source.pcm or not is_text(start := file.read(SNIFF_BYTES)):
+            return
+        start, is_text = (b"", False) if source.pcm else read_start(file)
+        if not is_text:
             _play_once(file, Playback(source, inlet, recorded=True), inlet)
-        else:
-            from .network import play_addresses
+            return
+    from .network import play_addresses
 
-            play_addresses(_addresses(start + file.read(MAX_BYTES)), source, inlet)
+    play_addresses(_addresses(start), source, inlet)
 
 
 def _addresses(playlist: bytes) -> list[str]:

@@ -3,21 +3,30 @@
 import re
 from dataclasses import dataclass, field
 
+from ...audio.container import Readable
 from .retry import SourceError
 
 MAX_BYTES = 4 << 20
 MOST_ENTRIES = 20
-SNIFF_BYTES = 256
 LONGEST_SEGMENT_SECONDS = 60
-_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f\xff]")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _PLS_ENTRY = re.compile(r"file(\d{1,6})\s*=\s*(\S.*)", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r'(?:^|,)\s*([A-Z0-9-]+)=("[^"]*"|[^,]*)')
+_CHUNK = 32_768
 _ENOUGH_BANDWIDTH = 64_000
 
 
-def is_text(start: bytes) -> bool:
-    """Whether the first bytes of a response are text. Neither its type nor its extension can be trusted."""
-    return bool(start) and not _BINARY.search(start[:SNIFF_BYTES])
+def read_start(source: Readable) -> tuple[bytes, bool]:
+    """Read for as long as it may be a playlist; return what was read, and whether it is text.
+
+    Neither type nor extension can be trusted, nor the first bytes alone: silent MP3 frames are mostly letters.
+    """
+    data = bytearray()
+    while len(data) <= MAX_BYTES and (more := source.read(_CHUNK)):
+        data += more
+        if _BINARY.search(more):
+            return bytes(data), False
+    return bytes(data), bool(data)
 
 
 def _lines(data: bytes) -> list[str]:
@@ -34,7 +43,7 @@ def parse_playlist(data: bytes) -> list[str]:
     """The addresses in an M3U, PLS or HLS master playlist, in the order in which to try them."""
     lines = _lines(data)
     if lines and lines[0].startswith("<"):
-        raise SourceError("this is a web page, not audio; use the address of the stream or of its playlist")
+        raise SourceError("this is a web page or XML, not audio; use the address of the stream, or of an M3U or PLS")
     if any(line.startswith("#EXT-X-STREAM-INF:") for line in lines):
         entries = _variants(lines)
     elif numbered := [entry for line in lines if (entry := _PLS_ENTRY.fullmatch(line))]:

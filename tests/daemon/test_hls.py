@@ -54,6 +54,9 @@ def test_a_live_stream_plays_each_segment_once_across_a_fault(server, tmp_path):
         server.routes["/live.m3u8"] = window(1, 3)
         heard.seconds(7)
         del server.routes["/live.m3u8"]
+        asked = len(server.requests)
+        eventually(lambda: len(server.requests) > asked + 1)
+        assert heard.faults == []
         assert "404" in heard.fault()
         server.routes["/live.m3u8"] = window(2, 5) + "#EXT-X-ENDLIST"
         heard.end()
@@ -89,3 +92,10 @@ def test_encryption_is_named(server):
     server.routes["/"] = '#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXT-X-KEY:METHOD=AES-128,URI="k"\n#EXTINF:2,\na'
     with hearing(server.url) as heard:
         assert "encrypted" in heard.fault()
+
+
+def test_two_finite_streams_in_a_playlist(server, tmp_path):
+    server.routes |= segmented(tmp_path) | {"/both": "/list.m3u8\n/list.m3u8?again"}
+    with hearing(f"{server.url}/both") as heard:
+        heard.end()
+    assert heard.pitches() == 2 * PITCHES

@@ -1,6 +1,7 @@
 """What stations, playlists and servers really do."""
 
 import base64
+import gzip
 import ssl
 import time
 
@@ -95,7 +96,7 @@ def test_a_bad_answer_is_explained(answer, detail, server):
 
 
 def test_shoutcast_with_titles_and_odd_bytes(server):
-    titles = iter([b"StreamTitle='Guns N' Roses - Don't Cry';StreamUrl='';", b"", b"StreamTitle='Bj\xf6rk';"])
+    titles = iter([b"StreamTitle='Guns N' Roses - Don't Cry';StreamUrl='';", b"", b"StreamTitle='Bj\xf6rk'"])
 
     def answer(request):
         request.head("ICY 200 OK", icy_name="R\xe1dio", icy_metaint=8000, Content_Length=99)
@@ -120,6 +121,7 @@ CHANGES = {
     "mp3 rate and channels": lambda: [mp3(tone(300, 3)), mp3([tone(500, 3, 44100)] * 2, 44100), mp3(tone(700, 3))],
     "aac rate and channels": lambda: [aac(300, 44100), aac(500, 22050, 2), aac(700, 48000)],
     "codec": lambda: [mp3(tone(300, 6)), aac(500, 44100, 2) * 3, mp3(tone(700, 18))],
+    "to ogg and back": lambda: [mp3(tone(300, 3)), ogg(500, 48000, "libopus"), mp3(tone(700, 20))],
     "packets cut short": lambda: [mp3(tone(300, 3))[100:-100], mp3(tone(500, 3))[:-77], mp3(tone(700, 3))[150:]],
     "garbage between": lambda: [
         mp3(tone(300, 3)),
@@ -238,3 +240,25 @@ def test_a_backlog_that_cannot_be_decoded_in_time_is_skipped_and_counted(server,
         heard.inlet.put = lambda hops: (time.sleep(0.75 * len(hops)), put(hops))
         eventually(lambda: heard.inlet.dropped and any(hop.after_gap for hop in heard.hops), timeout=40)
     assert (len(server.requests), heard.faults) == (1, [])
+
+
+def test_joining_in_silence_whose_bytes_look_like_text(server):
+    silence = mp3(np.zeros(32000))
+    server.routes["/"] = live(silence[silence.index(b"U" * 100, 2000) :] + TONE, Content_Length=2**31 - 1)
+    with hearing(server.url) as heard:
+        heard.seconds(6)
+
+
+def test_downloads_play_once(server):
+    def chunked(request):
+        request.head("HTTP/1.1 200 OK", Transfer_Encoding="chunked")
+        request.send(b"%x\r\n%s\r\n0\r\n\r\n" % (5 * len(TONE), 5 * TONE))
+
+    def zipped(request):
+        request.file(gzip.compress(b"/song.mp3\n/absent.mp3"), Content_Encoding="gzip")
+
+    server.routes |= {"/chunked": chunked, "/list": zipped, "/song.mp3": TONE}
+    with hearing(f"{server.url}/chunked") as download, hearing(f"{server.url}/list") as listed:
+        download.end()
+        assert eventually(lambda: listed.inlet.outcome) == "failed"
+    assert (len(listed.hops), "404" in listed.inlet.fault) == (12, True)

@@ -2,6 +2,7 @@
 
 import socket
 import stat
+import subprocess
 
 import pytest
 import zmq
@@ -10,7 +11,7 @@ from zmq.utils.monitor import recv_monitor_message
 from genred.clients import Subscriber
 from genred.daemon import doorman
 from support.processes import Tap, daemon, free_endpoint, genred, refusal
-from support.sound import write
+from support.sound import mp3, real, write
 
 
 def test_curve_admits_only_listed_keys(programme, tmp_path):
@@ -81,3 +82,12 @@ def test_an_ipc_endpoint_is_not_taken_from_a_daemon_or_a_file(programme, tmp_pat
     with daemon(programme, endpoint=f"ipc://{tmp_path}/events") as tap:
         tap.until(kind="prediction")
         assert "in use" in refusal("run", programme, "--bind", tap.endpoint, code=1)
+
+
+def test_output_that_nobody_reads_does_not_stop_live_streams(server):
+    server.routes["/"] = lambda request: request.live(mp3(real()))
+    with daemon("--json", *[server.url] * 8, stdout=subprocess.PIPE) as tap:
+        for _ in range(8):
+            tap.until(kind="prediction", position=44)
+        tap.process.terminate()
+        assert tap.process.wait(10) == 0

@@ -1,6 +1,5 @@
 """What is not music gets no genre, with any model."""
 
-
 import numpy as np
 import pytest
 

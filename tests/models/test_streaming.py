@@ -1,6 +1,5 @@
 """The central promise: how the audio is split, and what it is batched with, changes nothing."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given, settings

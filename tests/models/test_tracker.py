@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from genred.models.listener import Reading
 from genred.models.timeline import stretches
@@ -7,13 +8,13 @@ from genred.models.tracker import Tracker
 A, B, EVEN = [0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.34, 0.33, 0.33]
 
 
-def labels(hops, steadiness=0.5, margin=0.2):
+def labels(hops, steadiness=0.5, margin=0.2, field="label"):
     tracker, named = Tracker(steadiness), []
     for count, hop in enumerate(hops, start=1):
         window = hops[max(0, count - 20) : count]
         odds = np.exp(2 * np.log(window).mean(axis=0))
         tracker.step(hop, [margin] * 3, list(odds / odds.sum()), [margin] * 3, len(window))
-        named.append(tracker.label)
+        named.append(getattr(tracker, field))
     return named
 
 
@@ -21,6 +22,11 @@ def test_a_blip_is_ignored_and_a_real_change_is_followed():
     named = labels([A] * 20 + [B] + [A] * 9 + [B] * 20)
     assert set(named[2:30]) == {0}
     assert set(named[40:]) == {1}
+
+
+def test_confidence_in_a_new_label_rests_on_the_new_music():
+    hops = [A] * 20 + [B] * 30
+    assert labels(hops, field="confidence")[labels(hops).index(1)] == pytest.approx(0.8)
 
 
 def test_a_steadier_label_follows_later():
