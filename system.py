@@ -55,7 +55,7 @@ def start_logging() -> None:
     status = os.fstat(2)
     journal = os.environ.get("JOURNAL_STREAM") == f"{status.st_dev}:{status.st_ino}"
     logger = logging.getLogger(__name__.partition(".")[0])
-    logger.addHandler(_Handler(journal))
+    logger.handlers = [_Handler(journal)]
     logger.setLevel(logging.DEBUG if journal else logging.INFO)
 
 

@@ -16,3 +16,8 @@ def clock(seconds: float) -> str:
     minutes, second = divmod(int(seconds), 60)
     hour, minute = divmod(minutes, 60)
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
+def cell(text: str) -> str:
+    """A CSV cell that a spreadsheet will not take for a formula."""
+    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)

@@ -76,8 +76,8 @@ _PROGRAMME: dict[str, Callable[[np.random.Generator], Array] | None] = {
 }
 
 
-def write_programme(path: Path) -> list[tuple[float, str]]:
-    """Write a WAV file, and return when each part starts and what it is."""
+def write_programme(path: Path, *, repeats: int = 1) -> list[tuple[float, str]]:
+    """Write a WAV file, and return when each part first starts and what it is."""
     random = np.random.default_rng(0)
     parts, contents, start = [], [], 0.0
     for name, piece in _PROGRAMME.items():
@@ -87,5 +87,5 @@ def write_programme(path: Path) -> list[tuple[float, str]]:
         start += len(sound) / RATE
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
-        file.writeframes((np.concatenate(parts).clip(-1, 1) * 32767).astype("<i2").tobytes())
+        file.writeframes((np.concatenate(parts).clip(-1, 1) * 32767).astype("<i2").tobytes() * repeats)
     return contents

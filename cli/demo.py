@@ -5,6 +5,7 @@ import typer
 from ..text import clock
 from . import options
 
+_WEB_REPEATS = 30
 _NEXT_STEPS = """
 Now try real audio:
   genred run https://example.org/stream.mp3    a radio station (put in its address)
@@ -14,19 +15,30 @@ Now try real audio:
 
 def demo(
     model: options.Model = None,
+    web: Annotated[bool, typer.Option("--web", help="Show it on the live page, round and round.")] = False,
     unpaced: Annotated[bool, typer.Option("--unpaced", help="Play as fast as possible.")] = False,
 ) -> None:
-    """Hear half a minute of synthetic music through a real daemon. Needs no network, sound card or data."""
+    """Play half a minute of synthetic music through a real daemon. Needs no network, sound card or data."""
     from ..clients.display import display
-    from ..clients.subscriber import Subscriber
+    from ..clients.subscriber import AsyncSubscriber, Subscriber
     from ..daemon.demo import demo_daemon
     from ..models.artifact import DEFAULT_MODEL
 
-    with demo_daemon(model or DEFAULT_MODEL, paced=not unpaced) as playing:
+    if web:
+        with options.extra("web"):
+            from ..clients.web.server import Site
+
+    with demo_daemon(model or DEFAULT_MODEL, paced=not unpaced, repeats=_WEB_REPEATS if web else 1) as playing:
         print("This audio is synthetic: genred makes it, sends it to no speaker, and was not trained on it.")
         print(*(f"  {clock(start)}  {name}" for start, name in playing.contents), sep="\n")
-        print(f"\nWhat a subscriber to {playing.endpoint} hears:", flush=True)
-        with Subscriber(playing.endpoint) as subscriber, display(as_json=False, history=True) as show:
-            while (messages := subscriber.drain(0.3)) or playing.thread.is_alive():
-                show(messages)
+        if web:
+            with AsyncSubscriber(playing.endpoint) as listener:
+                site = Site("0")
+                print(f"\nOpen {site.url} and press Ctrl-C here when you are done.", flush=True)
+                site.run(listener)
+        else:
+            print(f"\nWhat a subscriber to {playing.endpoint} hears:", flush=True)
+            with Subscriber(playing.endpoint) as subscriber, display(as_json=False, history=True) as show:
+                while (messages := subscriber.drain(0.3)) or playing.thread.is_alive():
+                    show(messages)
     print(_NEXT_STEPS)

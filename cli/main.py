@@ -13,7 +13,7 @@ from ..text import printable
 
 COMMANDS = {
     "Listen": ("demo", "run", "classify", "similar", "devices"),
-    "Use the events": ("watch",),
+    "Use the events": ("watch", "web", "mqtt", "osc", "record", "report", "replay"),
     "Operate": ("ctl", "keygen"),
     "Models": ("train", "evaluate", "tune", "model"),
 }

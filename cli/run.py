@@ -6,7 +6,7 @@ import typer
 from ..errors import UsageError
 from . import options
 
-_SOURCES, _NETWORK = "Sources", "Network"
+_SOURCES = "Sources"
 # Whatever is stuck, even a reader of standard output, a stop takes no longer than this.
 _STOP_SECONDS = 1.7
 
@@ -38,33 +38,18 @@ def run(
     ca_file: Annotated[
         str | None, typer.Option(metavar="F", help="Also trust these certificates for https.", rich_help_panel=_SOURCES)
     ] = None,
-    bind: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="ENDPOINT", help="Where to publish. Default: tcp://127.0.0.1:5577.", rich_help_panel=_NETWORK
-        ),
-    ] = None,
-    wait_for_subscriber: Annotated[
-        bool,
-        typer.Option("--wait-for-subscriber", help="Start only when someone has subscribed.", rich_help_panel=_NETWORK),
-    ] = False,
+    bind: options.Bind = None,
+    wait_for_subscriber: options.WaitForSubscriber = False,
     name: Annotated[
         str | None,
-        typer.Option(metavar="TEXT", help="The daemon's name. Default: the host's.", rich_help_panel=_NETWORK),
+        typer.Option(metavar="TEXT", help="The daemon's name. Default: the host's.", rich_help_panel=options.NETWORK),
     ] = None,
-    key: Annotated[
-        Path | None,
-        typer.Option(metavar="F.key_secret", help="Encrypt with this key (`genred keygen`).", rich_help_panel=_NETWORK),
-    ] = None,
-    allow: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="F.key", help="A client's public key, or a folder of them.", rich_help_panel=_NETWORK),
-    ] = None,
-    insecure: Annotated[
-        bool, typer.Option("--insecure", help="Let anyone on the network read events.", rich_help_panel=_NETWORK)
-    ] = False,
+    key: options.DaemonKey = None,
+    allow: options.Allow = None,
+    insecure: options.Insecure = False,
     metrics: Annotated[
-        str | None, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics and /health.", rich_help_panel=_NETWORK)
+        str | None,
+        typer.Option(metavar="[HOST:]PORT", help="Serve /metrics and /health.", rich_help_panel=options.NETWORK),
     ] = None,
 ) -> None:
     """Listen to sources and publish their genres over ZeroMQ. Options outrank the file's `[defaults]`."""

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from ..protocol import Change, Event, to_json
 from ..text import clock, printable
-from .notices import Lost, Message, Quiet
+from .notices import Message, describe_notice
 
 Show: TypeAlias = Callable[[Sequence[Message]], None]
 _MOST_WAITING = 1000
@@ -81,11 +81,8 @@ def _describe(change: Change) -> str:
 
 
 def _print_notices(messages: Sequence[Message]) -> None:
-    for message in messages:
-        if isinstance(message, Quiet):
-            print(printable(f"no daemon answers at {message.endpoint}; still trying"), file=sys.stderr)
-        elif isinstance(message, Lost):
-            print(printable(f"{message.count} events on {message.topic} were lost"), file=sys.stderr)
+    for text in filter(None, map(describe_notice, messages)):
+        print(printable(text), file=sys.stderr)
 
 
 def _write(lines: Iterable[str]) -> None:

@@ -46,6 +46,13 @@ Notice: TypeAlias = Lost | Quiet | Heard | Restarted
 Message: TypeAlias = Event | Notice
 
 
+def describe_notice(message: Message) -> str | None:
+    """Words for a notice that a person should know of."""
+    if isinstance(message, Quiet):
+        return f"no daemon answers at {message.endpoint}; still trying"
+    return f"{message.count} events on {message.topic} were lost" if isinstance(message, Lost) else None
+
+
 class Watch:
     """Follows one endpoint. `sequences` is shared, so that one daemon reached by two endpoints counts once."""
 

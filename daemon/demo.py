@@ -19,11 +19,11 @@ class Demo(NamedTuple):
 
 
 @contextmanager
-def demo_daemon(model: str, *, paced: bool) -> Iterator[Demo]:
+def demo_daemon(model: str, *, paced: bool, repeats: int = 1) -> Iterator[Demo]:
     """It takes a free port, so as not to meet a daemon in service, and starts to play when someone subscribes."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "demo.wav"
-        contents = write_programme(path)
+        contents = write_programme(path, repeats=repeats)
         stream = StreamSettings(name="demo", source=SourceSettings(location=str(path), paced=paced), model=model)
         daemon = Daemon(lambda: DaemonSettings(streams=[stream], bind=["tcp://127.0.0.1:*"], wait_for_subscriber=True))
         thread = threading.Thread(target=daemon.run, name="daemon")

@@ -15,6 +15,8 @@ from .doorman import MOST_MESSAGES, Doorman
 from .settings import DaemonSettings
 
 LINGER_MS = 500
+# A subscriber's several subscriptions do not arrive together.
+SETTLE_SECONDS = 0.1
 _QUEUED_A_STREAM = 8
 _LEAST_QUEUED = 10_000
 # Every subscriber gets each replay, so a crowd of newcomers shares one.
@@ -25,7 +27,6 @@ class Publisher:
     """Numbers events and sends them, never waiting. A new subscriber gets the latest change and status again."""
 
     def __init__(self, context: "zmq.Context[zmq.Socket[bytes]]", settings: DaemonSettings) -> None:
-        self.run = os.urandom(8).hex()
         self.has_subscriber = False
         self.endpoints: list[str] = []
         self._socket = context.socket(zmq.XPUB)
@@ -35,12 +36,16 @@ class Publisher:
         self.doorman = Doorman(self._socket, settings.keys)
         self.sockets = self._socket, *self.doorman.sockets
         self._daemon = settings.name
-        self._sequence: Counter[str] = Counter()
-        self._latest: dict[bytes, bytes] = {}
+        self.start_run()
         self._wanted: set[bytes] = set()
         self._replayed_at = 0.0
         for endpoint in settings.bind:
             self._bind(endpoint)
+
+    def start_run(self) -> None:
+        self.run = os.urandom(8).hex()
+        self._sequence: Counter[str] = Counter()
+        self._latest: dict[bytes, bytes] = {}
 
     def make_room(self, streams: int) -> None:
         self._socket.sndhwm = max(_LEAST_QUEUED, _QUEUED_A_STREAM * streams)
@@ -48,7 +53,7 @@ class Publisher:
     def publish(self, event: Event) -> None:
         topic = event.topic
         event.seq = self._sequence[topic] = self._sequence[topic] + 1
-        event.daemon, event.run = self._daemon, self.run
+        event.daemon, event.run = event.daemon or self._daemon, self.run
         key, body = encode(event)
         if isinstance(event, Change | Status):
             self._latest.pop(key, None)  # keeps the replay in the order of publication

@@ -17,7 +17,7 @@ from ..system import Notifier
 from .control import ControlServer, Request
 from .engines import Engines
 from .loading import Loaded, load
-from .publisher import Publisher
+from .publisher import SETTLE_SECONDS, Publisher
 from .roster import Roster
 from .settings import DaemonSettings
 
@@ -26,8 +26,6 @@ log = logging.getLogger(__name__)
 _POLL_MS = 200
 _BUSY_POLL_MS = 20
 _STUCK_SECONDS = 15.0
-# A subscriber's several subscriptions do not arrive together.
-_SETTLE_SECONDS = 0.1
 _REFUSAL_LOG_SECONDS = 600.0
 
 
@@ -110,7 +108,7 @@ class Daemon:
         if self.settings.wait_for_subscriber:
             if not self._publisher.has_subscriber:
                 return
-            time.sleep(_SETTLE_SECONDS)
+            time.sleep(SETTLE_SECONDS)
             self._publisher.take_subscriptions()
             self._publisher.replay()
         self._started = True

@@ -11,6 +11,7 @@ _TO_SWITCH = 0.9
 # A genre once named is kept at a lower score, and a little past the edge of the familiar.
 _STILL_ABOVE_CHANCE = 0.175
 _STILL_FAMILIAR = -0.02
+_HOPELESS, _HOPELESS_DOUBT = 0.1, 3
 _RECENT = 0.25
 _HOPS_OF_A_SWITCH = 4
 
@@ -75,7 +76,8 @@ class Tracker:
             if self._since_switch:
                 self._since_switch.append(hop[self.label])
             held = scores[self.label] >= _above_chance(_STILL_ABOVE_CHANCE, len(scores))
-            self._doubts = 0 if held and margins[self.label] >= _STILL_FAMILIAR else self._doubts + 1
+            doubt = _HOPELESS_DOUBT if self.confidence < _HOPELESS else 1
+            self._doubts = 0 if held and margins[self.label] >= _STILL_FAMILIAR else self._doubts + doubt
             if self._doubts > self._patience:
                 self._name(best if sure else None)
         if len(self._since_switch) >= length:

@@ -7,13 +7,12 @@ import signal
 import socket
 import stat
 import subprocess
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 import pytest
 
 from genred.models.artifact import locate_model
+from support.http import get
 from support.needs import ROOT, program
 from support.processes import daemon, eventually, free_port, genred, json_lines, refusal
 from support.sound import mp3, real, write
@@ -24,16 +23,6 @@ def radio(server):
     audio = mp3(real()) * 3
     server.routes["/"] = lambda request: (request.head(), request.trickle(audio, 8000))
     return server
-
-
-def get(port, path, **headers):
-    try:
-        with urllib.request.urlopen(
-            urllib.request.Request(f"http://127.0.0.1:{port}{path}", headers=headers)
-        ) as response:
-            return response.status, response.read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code, error.read().decode()
 
 
 def test_reload_touches_only_what_changed(radio, tmp_path):

@@ -2,8 +2,20 @@
 
 import socketserver
 import threading
+import urllib.error
+import urllib.request
 from contextlib import suppress
 from http.client import parse_headers
+
+
+def get(port, path, data=None, **headers):
+    """The status and the text of a loopback server's answer."""
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", data, headers)
+    try:
+        with urllib.request.urlopen(request, timeout=10) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
 
 
 class Request:

@@ -1,0 +1,111 @@
+"""Each client under 1,000 events a second, and a month's report from a year of 100 stations."""
+
+import argparse
+import random
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.request
+from pathlib import Path
+
+import psutil
+from common import GENRED, free_port, markdown, measure
+
+from genred.clients.colours import NOT_GENRES
+from genred.clients.history import store
+from genred.models import load_model
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.mosquitto import Broker
+from support.publishing import Feed
+
+STREAMS, SECONDS = 500, 15
+GENRES = load_model().labels
+
+
+def read_all(url):
+    with urllib.request.urlopen(url) as response:
+        while response.read(1 << 16):
+            pass
+
+
+def under_load(*arguments, page=None):
+    """The share of a core that a client uses, its memory, and how long it works on after the last event."""
+    chance = random.Random(0)
+    with Feed() as feed, tempfile.TemporaryFile() as log:
+        client = psutil.Popen([*GENRED, *map(str, arguments), feed.endpoint], stdout=subprocess.DEVNULL, stderr=log)
+        feed.await_subscriber()
+        time.sleep(1)
+        if page:
+            threading.Thread(target=read_all, args=(page,), daemon=True).start()
+        genres = [chance.choice(GENRES) for _ in range(STREAMS)]
+        started, cpu = time.monotonic(), sum(client.cpu_times()[:2])
+        for number in range(2 * STREAMS * SECONDS):
+            time.sleep(max(0, started + number / (2 * STREAMS) - time.monotonic()))
+            stream = number % STREAMS
+            fields = {"position": 1 + number // STREAMS / 2, "scores": {genre: chance.random() for genre in GENRES}}
+            if chance.random() < 1 / 60:
+                genres[stream] = chance.choice(GENRES)
+                feed.change(f"s{stream}", genres[stream], **fields)
+            feed.hear(f"s{stream}", genres[stream], **fields)
+        ended = time.monotonic()
+        while client.cpu_percent(0.2) > 5:
+            pass
+        row = [f"{(sum(client.cpu_times()[:2]) - cpu) / SECONDS:.0%}", f"{client.memory_info().rss / 2**20:.0f}"]
+        row.append(f"under {time.monotonic() - ended:.1f} s")
+        client.terminate()
+        client.wait()
+        return row
+
+
+def fill_a_year(path):
+    """A span every five minutes or so, through the recorder's own storage function."""
+    chance, start = random.Random(0), 1_767_225_600
+    labels = [("music", genre) for genre in GENRES] + [(state, "") for state in NOT_GENRES[1:-1]]
+    with store.open_history(path, write=True) as database:
+        for stream in range(100):
+            spans, now = [], start
+            while now < start + 365 * store.DAY:
+                spans.append(
+                    store.Span(stream, now, now := now + chance.uniform(20, 580), *chance.choice(labels), "A - B")
+                )
+            with database:
+                database.execute("INSERT INTO streams VALUES (?, 'host', ?)", (stream, f"s{stream}"))
+                store.add_closed_spans(database, spans)
+        return database.execute("SELECT count(*) FROM spans").fetchone()[0]
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--history", type=Path, help="keep the year's database here, and reuse it")
+arguments = parser.parse_args()
+with (
+    tempfile.TemporaryDirectory() as scratch,
+    Broker(Path(scratch)) as broker,
+    socket.socket(type=socket.SOCK_DGRAM) as receiver,
+):
+    broker.start()
+    receiver.bind(("127.0.0.1", 0))
+    port = free_port()
+    rows = [
+        ["watch --json", *under_load("watch", "--json")],
+        ["watch --exec", *under_load("watch", "--exec", "true")],
+        ["web, with a page open", *under_load("web", "--listen", port, page=f"http://127.0.0.1:{port}/api/cards")],
+        ["mqtt", *under_load("mqtt", "--broker", broker.url)],
+        ["osc", *under_load("osc", "--to", receiver.getsockname()[1])],
+        ["record", *under_load("record", "--db", f"{scratch}/live.db")],
+    ]
+    print(markdown(["Client", "Share of a core", "MB", "Idle after the last event"], rows))
+
+    year = arguments.history or Path(scratch) / "year.db"
+    if not year.exists():
+        print(f"{fill_a_year(year):,} spans, {year.stat().st_size / 1e6:.0f} MB")
+    month = [*GENRED, "report", "--db", year, "--from", "2026-10-01", "--to", "2026-10-31", "--tz", "Europe/Berlin"]
+    forms = {"table": [], "CSV": ["--csv"], "HTML": ["--html", f"{scratch}/report.html"]}
+    rows = [
+        [by, *(f"{measure([*month, '--by', by, *form]).wall:.2f} s" for form in forms.values())]
+        for by in ("day", "hour")
+    ]
+    print(markdown(["A month by", *forms], rows))

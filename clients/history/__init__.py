@@ -1,0 +1,1 @@
+"""Airplay history in SQLite: recording it, and reporting on it."""

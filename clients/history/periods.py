@@ -1,0 +1,66 @@
+"""Hours and days in a time zone, where a day may have 23 or 25 hours."""
+
+import difflib
+import math
+import zoneinfo
+from datetime import date, datetime, timedelta, tzinfo
+from typing import Literal, TypeAlias
+
+from ...errors import UsageError
+from .store import QUARTER
+
+Period: TypeAlias = Literal["hour", "day", "total"]
+MOST_YEARS = 50
+
+
+def time_zone(name: str | None) -> tzinfo | None:
+    """None is the machine's own."""
+    if name is None:
+        return None
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        known = {each.lower(): each for each in zoneinfo.available_timezones()}
+    if name.lower() in known:
+        return zoneinfo.ZoneInfo(known[name.lower()])
+    cities = {key.rpartition("/")[2]: each for key, each in sorted(known.items())}
+    near = difflib.get_close_matches(name.lower().rpartition("/")[2], cities, n=1)
+    raise UsageError(
+        f"unknown time zone {name!r}; "
+        + (f"did you mean {cities[near[0]]!r}?" if near else "write it like Europe/Berlin")
+    )
+
+
+def local(time: float, zone: tzinfo | None) -> datetime:
+    return datetime.fromtimestamp(time, zone) if zone else datetime.fromtimestamp(time).astimezone()
+
+
+def parse_bound(text: str | None, zone: tzinfo | None, *, is_end: bool) -> float | None:
+    """A date or a date and time. An end that is a date includes that day."""
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+        if is_end and len(text) <= len(date.min.isoformat()):
+            moment += timedelta(days=1)
+        time = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+    except (ValueError, OverflowError):
+        raise UsageError(f"{text!r} is not a date; write it like 2027-03-28, or 2027-03-28T06:00") from None
+    if time % QUARTER:
+        raise UsageError(f"{text!r} is not on a quarter hour, the step in which airtime is kept")
+    return time
+
+
+def periods(start: float, end: float, by: Period, zone: tzinfo | None) -> dict[int, str]:
+    """The number of each period's first quarter hour, and its name. A repeated hour has another offset in its name."""
+    if end - start > MOST_YEARS * 366 * 86_400:
+        raise UsageError(f"a report covers at most {MOST_YEARS} years; narrow it with --from and --to")
+    first = math.floor(start / QUARTER)
+    if by == "total":
+        return {first: "total"}
+    starts: dict[str, int] = {}
+    for quarter in range(first, math.ceil(end / QUARTER)):
+        moment = local(quarter * QUARTER, zone)
+        name = moment.date().isoformat() if by == "day" else moment.replace(minute=0).isoformat(" ", "minutes")
+        starts.setdefault(name, quarter)
+    return {quarter: name for name, quarter in starts.items()}

@@ -1,0 +1,131 @@
+"""Events to spans. Only time that an event vouches for is stored, so what nobody observed stays unknown."""
+
+import fcntl
+import math
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import GenredError
+from ...protocol import Prediction, Status
+from ...storage import require_writable
+from ...units import HOP_SECONDS
+from ..board import Key
+from ..notices import Message
+from . import store
+from .store import DAY, Span
+
+COMMIT_SECONDS = 1.0
+_OUTAGES = ("connecting", "stalled", "failed")
+# The longest that a daemon which is being heard leaves a stream without a hop or a status that says why.
+_UNBROKEN_SECONDS = 200.0
+_SLACK_SECONDS = 1.0
+_FORGET_SECONDS = 3600.0
+
+
+@dataclass(slots=True)
+class _Cursor:
+    """A stream's open span, where the next stored one starts, and the last event that was used."""
+
+    stream: int
+    span: Span | None = None
+    limit: float = math.inf
+    last: Prediction | Status | None = None
+    status_seq: int = 0
+
+
+class Recorder:
+    def __init__(self, database: sqlite3.Connection, keep_days: int | None = None) -> None:
+        self._database, self._keep_days = database, keep_days
+        self._cursors: dict[Key, _Cursor] = {}
+        self._committed_at = time.monotonic()
+        self._forgot_at = -math.inf
+        with database:  # what a recorder that was killed left open
+            store.add_closed_spans(database, store.open_spans(database))
+            database.execute("DELETE FROM open_spans")
+
+    def update(self, messages: Sequence[Message]) -> None:
+        """Call this often, also with no messages."""
+        for message in messages:
+            if isinstance(message, Prediction):
+                self._hear(self._cursor(message), message)
+            elif isinstance(message, Status):
+                self._hear_status(self._cursor(message), message)
+        if time.monotonic() > self._committed_at + COMMIT_SECONDS:
+            self.commit()
+
+    def commit(self) -> None:
+        self._committed_at = time.monotonic()
+        with self._database as database:
+            database.execute("DELETE FROM open_spans")
+            spans = (cursor.span.row() for cursor in self._cursors.values() if cursor.span)
+            database.executemany("INSERT INTO open_spans VALUES (?, ?, ?, ?, ?, ?)", spans)
+            if self._keep_days and self._committed_at > self._forgot_at + _FORGET_SECONDS:
+                self._forgot_at = self._committed_at
+                store.forget_before(database, int(time.time() // DAY) - self._keep_days)
+
+    def _cursor(self, event: Prediction | Status) -> _Cursor:
+        key = event.daemon, event.stream
+        if key not in self._cursors:
+            self._database.execute("INSERT OR IGNORE INTO streams (daemon, name) VALUES (?, ?)", key)
+            self._cursors[key] = _Cursor(
+                *self._database.execute("SELECT id FROM streams WHERE (daemon, name) = (?, ?)", key).fetchone()
+            )
+        return self._cursors[key]
+
+    def _hear(self, cursor: _Cursor, event: Prediction) -> None:
+        last, start = cursor.last, event.time - HOP_SECONDS
+        if last and last.run == event.run and abs(event.position - last.position - HOP_SECONDS) < 0.01:
+            if isinstance(last, Status):  # the outage lasted until this audio
+                self._observe(cursor, last.time, start, "outage")
+            elif 0 <= event.time - last.time < _UNBROKEN_SECONDS:
+                start = last.time
+        self._observe(cursor, start, event.time, event.state or "outage", event.genre or "", event.title or "")
+        cursor.last = event
+
+    def _hear_status(self, cursor: _Cursor, event: Status) -> None:
+        last = cursor.last
+        nothing_missed = last and last.run == event.run and last.position == event.position
+        if isinstance(last, Status):
+            nothing_missed = nothing_missed and event.seq == cursor.status_seq + 1
+        cursor.status_seq = event.seq
+        if last and nothing_missed and (event.health in _OUTAGES or isinstance(last, Status)):
+            # A status that says `live` is sent just after the first hop, which is not outage.
+            self._observe(cursor, last.time, event.time - HOP_SECONDS * (event.health == "live"), "outage")
+        if event.health in _OUTAGES:
+            cursor.last = event
+        elif event.health != "live":
+            cursor.last = None
+
+    def _observe(self, cursor: _Cursor, start: float, end: float, state: str, genre: str = "", title: str = "") -> None:
+        """Record the part of this stretch that is not yet recorded."""
+        span = cursor.span
+        if not 0 < end - start < _UNBROKEN_SECONDS or (span and span.start <= start and end <= span.end):
+            return
+        if span and span.start <= start <= span.end + _SLACK_SECONDS and end <= cursor.limit:
+            if (span.state, span.genre, span.title) == (state, genre, title):
+                span.end = end
+                return
+            start = span.end
+        if span:
+            store.add_closed_spans(self._database, [span])
+        before = store.span_before(self._database, cursor.stream, end)
+        start = max(start, before.end) if before else start
+        cursor.span = Span(cursor.stream, start, end, state, genre, title) if start < end else None
+        cursor.limit = store.start_after(self._database, cursor.stream, end) or math.inf
+
+
+@contextmanager
+def recording(path: Path, keep_days: int | None) -> Iterator[Recorder]:
+    """A recorder that has the database to itself, and commits on the way out."""
+    require_writable(path)
+    with store.open_history(path, write=True) as database, Path(f"{path.resolve()}-lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise GenredError(f"another recorder is writing {path}; give one recorder all the endpoints") from None
+        yield (recorder := Recorder(database, keep_days))
+        recorder.commit()

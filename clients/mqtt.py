@@ -1,0 +1,183 @@
+"""The MQTT bridge."""
+
+import logging
+import queue
+import re
+import socket
+import ssl
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+
+from ..errors import GenredError, UsageError
+from ..protocol import Heartbeat
+from .board import Board, Key, Row
+from .home_assistant import Topics
+from .names import checksum, slug
+from .notices import Message
+
+log = logging.getLogger(__name__)
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_KEEPALIVE_SECONDS = 20
+# Time for the broker to hand over what an earlier run left, before any of it counts as available.
+_SWEEP_SECONDS = 0.5
+_CONFIDENCE_STEP = 0.1
+_CONFIDENCE_SECONDS = 10.0
+_REFUSED_LOGIN = (134, 135)
+
+
+def make_topics(prefix: str, discovery_prefix: str, endpoints: Sequence[str]) -> Topics:
+    for each in (prefix, discovery_prefix):
+        if not re.fullmatch(r"[\w-]+(/[\w-]+)*", each):
+            raise UsageError(f"a topic prefix has only letters, digits, _, - and inner slashes, not {each!r}")
+    return Topics(prefix, discovery_prefix, f"{slug(socket.gethostname())}-{checksum(*sorted(endpoints))[:6]}")
+
+
+class Bridge:
+    """Publishes what has changed, retained, and everything again when the broker or Home Assistant comes back."""
+
+    def __init__(self, broker: str, topics: Topics, *, password: str | None = None, ca_file: str | None = None) -> None:
+        self._topics = topics
+        self._board = Board()
+        self._sent: dict[Key, dict[str, str]] = {}
+        self._confidence: dict[Key, tuple[str | None, float | None, float]] = {}
+        self._leftovers: set[Key] = set()
+        self._news: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self._online_at: float | None = None
+        self._connected = self._ever_connected = False
+        self._client = Client(CallbackAPIVersion.VERSION2, f"genred-{topics.bridge}")
+        self._client.will_set(topics.will, "offline", qos=1, retain=True)
+        self._client.reconnect_delay_set(1, 10)
+        # paho calls these in its own thread.
+        self._client.on_connect = lambda _client, _data, _flags, code, _properties: self._news.put(("connect", code))
+        self._client.on_disconnect = lambda *_: self._news.put(("disconnect", None))
+        self._client.on_message = lambda _client, _data, message: self._news.put(("message", message))
+        self._connect(broker, password, ca_file)
+
+    def _connect(self, broker: str, password: str | None, ca_file: str | None) -> None:
+        try:
+            url = urlsplit(broker)
+            host, port = url.hostname or "", url.port or _PORTS[url.scheme]
+            if not host or url.scheme not in _PORTS:
+                raise ValueError
+        except (ValueError, KeyError):
+            raise UsageError("write the broker as mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS") from None
+        if (ca_file and url.scheme != "mqtts") or (password and not url.username):
+            raise UsageError(
+                "--ca-file needs an mqtts:// broker"
+                if ca_file and url.scheme != "mqtts"
+                else "a password needs a user: mqtt://USER@HOST"
+            )
+        if url.username:
+            self._client.username_pw_set(unquote(url.username), password or unquote(url.password or ""))
+        if url.scheme == "mqtts":
+            try:
+                self._client.tls_set_context(ssl.create_default_context(cafile=ca_file))
+            except OSError:
+                raise UsageError(f"cannot read certificates from {ca_file}; give a PEM file") from None
+        try:
+            self._client.connect(host, port, _KEEPALIVE_SECONDS)
+        except ssl.SSLCertVerificationError as error:
+            raise GenredError(
+                f"the broker's certificate is refused ({error.verify_message}); a private CA needs --ca-file"
+            ) from None
+        except (OSError, UnicodeError) as error:
+            log.warning(
+                "cannot reach the broker at %s:%d (%s); still trying",
+                host,
+                port,
+                getattr(error, "strerror", None) or error,
+            )
+            self._client.connect_async(host, port, _KEEPALIVE_SECONDS)
+        self._client.loop_start()
+
+    def update(self, messages: Sequence[Message]) -> None:
+        """Call this often, also with no messages."""
+        touched = self._board.update(messages)
+        while not self._news.empty():
+            touched |= self._hear_broker(*self._news.get())
+        if not self._connected:
+            return
+        for key in touched:
+            if row := self._board.rows.get(key):
+                self._publish(key, row)
+            else:
+                self._remove((slug(key[0]), key[1]))
+                self._sent.pop(key, None)
+                self._confidence.pop(key, None)
+        for heartbeat in (message for message in messages if isinstance(message, Heartbeat) and self._leftovers):
+            daemon = slug(heartbeat.daemon)
+            for key in [key for key in self._leftovers if key[0] == daemon and key[1] not in heartbeat.streams]:
+                self._remove(key)
+        if self._online_at and time.monotonic() > self._online_at:
+            self._online_at = None
+            self._client.publish(self._topics.will, "online", retain=True)
+
+    def close(self) -> None:
+        with suppress(RuntimeError, ValueError):  # not connected, so the will has spoken
+            self._client.publish(self._topics.will, "offline", qos=1, retain=True).wait_for_publish(1)
+        self._client.disconnect()
+
+    def _hear_broker(self, what: str, detail: Any) -> set[Key]:
+        """Returns the streams that have to be published again."""
+        if what == "message":
+            return self._hear_message(detail)
+        if what == "disconnect" or detail.is_failure:
+            if what == "connect" and detail.value in _REFUSED_LOGIN and not self._ever_connected:
+                raise GenredError("the broker refused the login; give mqtt://USER@HOST and GENRED_MQTT_PASSWORD")
+            if self._connected:
+                log.warning("lost the broker; still trying")
+            self._connected = False
+            return set()
+        log.info("connected to the broker")
+        self._connected = self._ever_connected = True
+        self._online_at = time.monotonic() + _SWEEP_SECONDS
+        self._client.subscribe(
+            [(f"{self._topics.discovery_prefix}/status", 0), (self._topics.availability("+", "+"), 0)]
+        )
+        self._sent.clear()
+        return set(self._board.rows)
+
+    def _hear_message(self, message: MQTTMessage) -> set[Key]:
+        if message.topic == f"{self._topics.discovery_prefix}/status":
+            if message.payload != b"online" or message.retain:
+                return set()
+            self._sent.clear()
+            return set(self._board.rows)
+        *_, daemon, stream = message.topic.split("/")
+        # What an earlier run left is unavailable until its daemon is heard, and goes if that no longer has it.
+        if message.retain and not any(key[1] == stream and slug(key[0]) == daemon for key in self._board.rows):
+            self._leftovers.add((daemon, stream))
+            self._client.publish(message.topic, "offline", retain=True)
+        return set()
+
+    def _publish(self, key: Key, row: Row) -> None:
+        now = time.monotonic()
+        genre, confidence, published_at = self._confidence.get(key, (None, None, 0.0))
+        moved = (
+            abs((row.confidence or 0) - (confidence or 0)) > _CONFIDENCE_STEP
+            and now > published_at + _CONFIDENCE_SECONDS
+        )
+        if moved or genre != row.genre or confidence is None:
+            self._confidence[key] = row.genre, (confidence := row.confidence), now
+        states = self._topics.states(row, confidence)
+        sent = self._sent.get(key)
+        if sent is None:
+            self._leftovers.discard((slug(row.daemon), row.stream))
+        for topic, payload in (
+            states if sent else self._topics.discovery(slug(row.daemon), row.stream) | states
+        ).items():
+            if not sent or sent[topic] != payload:
+                self._client.publish(topic, payload, retain=True)
+        self._sent[key] = states
+
+    def _remove(self, key: Key) -> None:
+        self._leftovers.discard(key)
+        for topic in self._topics.all_of(*key):
+            self._client.publish(topic, "", retain=True)

@@ -1,0 +1,16 @@
+"""Outside text as parts of topics, ids and addresses."""
+
+import re
+import zlib
+from functools import lru_cache
+
+
+def checksum(*parts: str) -> str:
+    return f"{zlib.crc32(chr(0).join(parts).encode(errors='replace')):08x}"
+
+
+@lru_cache(maxsize=4096)
+def slug(text: str) -> str:
+    """Letters, digits, `_` and `-`. Text that had anything else gets a checksum, so that it stays distinct."""
+    plain = re.sub("[^A-Za-z0-9_-]+", "_", text)[:64]
+    return text if plain == text and text else f"{plain}-{checksum(text)[:4]}"

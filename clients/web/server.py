@@ -1,0 +1,172 @@
+"""A read-only server for the page, the current state as JSON, and server-sent events."""
+
+import asyncio
+import json
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aiohttp import web
+
+from ...addresses import is_expected_host, is_loopback, split_address
+from ...errors import GenredError, UsageError
+from ...protocol import Event, to_json
+from ..history.store import open_history
+from ..subscriber import AsyncSubscriber
+from .cards import Cards, past
+
+MOST_LISTENERS = 100
+_MOST_BEHIND_BYTES = 8 << 20
+_UPDATE_SECONDS = 0.5
+_GATHER_SECONDS = 0.02
+_HISTORY_HOURS = ("6", "24", "168")
+_STATIC = Path(__file__).parent / "static"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+@dataclass(eq=False)
+class _Listener:
+    """`topics` are the prefixes of the events that it wants; None is the page, which gets cards."""
+
+    request: web.Request
+    topics: tuple[str, ...] | None
+    waiting: bytearray = field(default_factory=bytearray)
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def send(self, data: bytes) -> None:
+        self.waiting += data
+        self.wake.set()
+        if len(self.waiting) > _MOST_BEHIND_BYTES and self.request.transport:
+            self.request.transport.abort()  # a browser reconnects, and starts from the current state
+
+
+def _data(text: str) -> bytes:
+    return f"data: {text}\n\n".encode()
+
+
+class Site:
+    """Binds when made."""
+
+    def __init__(
+        self, address: str, *, hosts: Sequence[str] = (), insecure: bool = False, history: Path | None = None
+    ) -> None:
+        host, port = split_address(address)
+        if not is_loopback(host) and not insecure:
+            raise UsageError(f"anyone on the network could read the page at {address}; add --insecure if that is meant")
+        if history:
+            with open_history(history):
+                pass
+        try:
+            self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except OSError as error:
+            raise GenredError(
+                f"cannot serve on {address}: {str(error.strerror).partition(' (')[0]}; choose another with --listen"
+            ) from None
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}/"
+        own = () if is_loopback(host) else (host, socket.gethostname(), f"{socket.gethostname()}.local")
+        self._hosts, self._history = (*hosts, *own), history
+        self._cards = Cards()
+        self._listeners: set[_Listener] = set()
+
+    def run(self, subscriber: AsyncSubscriber) -> None:
+        """Until SIGINT or SIGTERM."""
+        with suppress(asyncio.CancelledError):
+            asyncio.run(self._serve(subscriber))
+
+    async def _serve(self, subscriber: AsyncSubscriber) -> None:
+        @web.middleware
+        async def check_host(
+            request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+        ) -> web.StreamResponse:
+            if not is_expected_host(request.headers.get("Host", ""), self._hosts):
+                raise web.HTTPMisdirectedRequest(text="genred does not answer to this host name; see --allow-host\n")
+            return await handler(request)
+
+        async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+            response.headers.update(_HEADERS)
+
+        app = web.Application(middlewares=[check_host])
+        app.on_response_prepare.append(add_headers)
+        for name, handler in {
+            "state": self._state,
+            "history": self._past,
+            "events": self._stream,
+            "cards": self._stream,
+        }.items():
+            app.router.add_get(f"/api/{name}", handler, allow_head=False)
+        app.router.add_get("/", self._page)
+        app.router.add_static("/static", _STATIC)
+        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.2)
+        await runner.setup()
+        await web.SockSite(runner, self._socket).start()
+        work = asyncio.gather(self._follow(subscriber), self._tick())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+        try:
+            await work
+        finally:
+            await runner.cleanup()
+
+    async def _follow(self, subscriber: AsyncSubscriber) -> None:
+        while True:
+            self._cards.update(messages := await subscriber.drain())
+            if listeners := [(listener, listener.topics) for listener in self._listeners if listener.topics]:
+                events = [
+                    (message.topic, _data(to_json(message))) for message in messages if isinstance(message, Event)
+                ]
+                for listener, topics in listeners:
+                    listener.send(b"".join(data for topic, data in events if topic.startswith(topics)))
+            await asyncio.sleep(_GATHER_SECONDS)
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(_UPDATE_SECONDS)
+            changes = _data(json.dumps(self._cards.changes()))
+            for listener in self._listeners:
+                if listener.topics is None:
+                    listener.send(changes)
+
+    async def _page(self, _: web.Request) -> web.StreamResponse:
+        return web.FileResponse(_STATIC / "index.html")
+
+    async def _state(self, _: web.Request) -> web.StreamResponse:
+        return web.json_response(self._cards.state())
+
+    async def _past(self, request: web.Request) -> web.StreamResponse:
+        if not self._history:
+            raise web.HTTPNotFound(text="start genred web with --history\n")
+        if (hours := request.query.get("hours", "24")) not in _HISTORY_HOURS:
+            raise web.HTTPBadRequest(text=f"hours is one of {', '.join(_HISTORY_HOURS)}\n")
+        try:
+            return web.json_response(await asyncio.to_thread(past, self._history, int(hours)))
+        except GenredError:
+            raise web.HTTPServiceUnavailable(text="the history cannot be read\n") from None
+
+    async def _stream(self, request: web.Request) -> web.StreamResponse:
+        if len(self._listeners) >= MOST_LISTENERS:
+            raise web.HTTPServiceUnavailable(text=f"more than {MOST_LISTENERS} listeners\n")
+        is_page = request.path.endswith("cards")
+        listener = _Listener(request, None if is_page else tuple(request.query.getall("topic", [""])))
+        listener.send(b"retry: 1000\n\n")
+        if is_page:
+            listener.send(_data(json.dumps(self._cards.everything() | {"history": bool(self._history)})))
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
+        self._listeners.add(listener)
+        try:
+            await response.prepare(request)
+            while await listener.wake.wait():
+                listener.wake.clear()
+                data, listener.waiting = listener.waiting, bytearray()
+                await response.write(data)
+        except ConnectionError:
+            pass
+        finally:
+            self._listeners.discard(listener)
+        return response

@@ -1,0 +1,87 @@
+"""Publishing saved events again."""
+
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import zmq
+
+from ..errors import GenredError, UsageError
+from ..protocol import HEARTBEAT_SECONDS, MAX_EVENT_BYTES, Heartbeat, ProtocolError, Status, StreamEvent, from_map
+from .publisher import SETTLE_SECONDS, Publisher
+from .settings import DaemonSettings
+
+_POLL_SECONDS = 0.05
+
+
+def read_events(path: Path) -> Iterator[StreamEvent]:
+    """The events in a file of `--json` lines. A last line that was cut off is passed over."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(8 * MAX_EVENT_BYTES), ""), start=1):
+                try:
+                    event = from_map(json.loads(line)) if line.strip() else None
+                except (ValueError, RecursionError, ProtocolError) as error:
+                    if number > 1 and not line.endswith("\n") and not file.read(1):
+                        return
+                    cause = error if isinstance(error, ProtocolError) else "it is not JSON"
+                    raise GenredError(
+                        f"{path} line {number}: {cause}; save events with `genred watch --json`"
+                    ) from None
+                if isinstance(event, StreamEvent):
+                    yield event
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise GenredError(f"{path} is not UTF-8 text; save events with `genred watch --json`") from None
+
+
+class Replay:
+    """Events keep their daemon's name and their time, so a recorder that has them already adds nothing."""
+
+    def __init__(self, path: Path, settings: DaemonSettings, context: "zmq.Context[zmq.Socket[bytes]]") -> None:
+        if path.exists() and not path.is_file():
+            raise UsageError(f"{path} is not a file; save the events first")
+        self._path = path
+        self._streams: dict[str, dict[str, None]] = {}
+        for event in read_events(path):  # a bad line shows before anything is published
+            self._streams.setdefault(event.daemon, {})[event.stream] = None
+        if not self._streams:
+            raise GenredError(f"{path} holds no events; save some with `genred watch --json`")
+        self.publisher = Publisher(context, settings)
+        self._wait_for_subscriber = settings.wait_for_subscriber
+        self._next_heartbeat = 0.0
+
+    def play(self, speed: float) -> None:
+        """Once through, as a run of its own."""
+        while self._wait_for_subscriber and not self.publisher.has_subscriber:
+            self._attend(_POLL_SECONDS)
+            if self.publisher.has_subscriber:
+                self._wait_until(time.monotonic() + SETTLE_SECONDS)
+        started, first = time.monotonic(), None
+        for event in read_events(self._path):
+            first = event.time if first is None else first
+            self._wait_until(started + (event.time - first) / speed)
+            if isinstance(event, Status) and event.health == "removed":
+                self._streams[event.daemon].pop(event.stream, None)
+            else:
+                self._streams.setdefault(event.daemon, {})[event.stream] = None
+            self.publisher.publish(event)
+        self._wait_until(time.monotonic() + _POLL_SECONDS)
+        self.publisher.start_run()
+
+    def _wait_until(self, due: float) -> None:
+        while True:
+            if time.monotonic() > self._next_heartbeat:
+                self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+                for daemon, streams in self._streams.items():
+                    self.publisher.publish(Heartbeat(daemon=daemon, time=time.time(), streams=list(streams)))
+            self._attend(min(max(0, due - time.monotonic()), _POLL_SECONDS))
+            if time.monotonic() >= due:
+                return
+
+    def _attend(self, seconds: float) -> None:
+        if zmq.zmq_poll([(socket, zmq.POLLIN) for socket in self.publisher.sockets], round(1000 * seconds)):
+            self.publisher.take_subscriptions()
+        self.publisher.replay()

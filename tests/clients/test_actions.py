@@ -1,0 +1,52 @@
+import time
+from contextlib import contextmanager
+
+import psutil
+
+from support.processes import GENRED, eventually, running
+from support.publishing import Feed
+
+
+@contextmanager
+def acting(folder, command, *options):
+    (log := folder / "log").touch()
+    with Feed() as feed, running([*GENRED, "watch", feed.endpoint, "--exec", command, *options], cwd=folder) as watch:
+        feed.await_subscriber()
+        yield feed, lambda count: eventually(lambda: len(lines := log.read_text().splitlines()) >= count and lines)
+        watch.terminate()
+        assert watch.wait(10) == 0
+
+
+def test_the_start_and_changes_that_last(tmp_path):
+    title = "$(touch pwned); `touch pwned` '\" *"
+    with acting(tmp_path, 'echo "$GENRED_PREVIOUS>$GENRED_GENRE $GENRED_TITLE" >> log', "--dwell", 1) as (feed, lines):
+        feed.change(title=title)
+        assert lines(1) == [f">jazz {title}"]
+        feed.change(genre="polka")
+        time.sleep(0.2)
+        feed.change(genre="blues")
+        assert lines(2)[1:] == ["jazz>blues "]
+    assert not (tmp_path / "pwned").exists()
+
+
+def test_a_filter(tmp_path):
+    with acting(tmp_path, 'echo "$GENRED_STREAM $GENRED_LABEL" >> log', "--genre", "Blues,silence") as (feed, lines):
+        feed.change("a")
+        feed.change("b", "blues")
+        assert lines(1) == ["b blues"]
+        feed.change("a", None, state="silence")
+        assert lines(2) == ["b blues", "a silence"]
+
+
+def test_a_hanging_command_holds_up_neither_other_streams_nor_its_successor(tmp_path):
+    with acting(tmp_path, 'trap "" TERM; echo "$GENRED_GENRE $$" >> log; [ $GENRED_GENRE != jazz ] || sleep 60') as (
+        feed,
+        lines,
+    ):
+        feed.change()
+        hanging = int(lines(1)[0].split()[1])
+        feed.change(genre="polka")
+        feed.change("other", "rock")
+        feed.change(genre="blues")
+        assert [line.split()[0] for line in lines(3)] == ["jazz", "rock", "blues"]
+        assert not psutil.pid_exists(hanging)

@@ -1,0 +1,39 @@
+import os
+import threading
+
+from pythonosc.dispatcher import Dispatcher
+from pythonosc.osc_server import BlockingOSCUDPServer
+
+from support.processes import GENRED, eventually, refusal, running
+from support.publishing import Feed
+from support.sound import write
+
+
+def test_a_real_osc_server_reads_the_state():
+    latest, changes, dispatcher = {}, [], Dispatcher()
+    dispatcher.set_default_handler(latest.__setitem__)
+    dispatcher.map("/genred/radio/change", lambda _, label: changes.append(label))
+    with BlockingOSCUDPServer(("127.0.0.1", 0), dispatcher) as server, Feed() as feed:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with running([*GENRED, "osc", feed.endpoint, "--to", server.server_address[1]]):
+            feed.await_subscriber()
+            feed.hear(genre="r&b */{x}")
+            eventually(lambda: changes)
+            (odd,) = (address for address in latest if "/score/r_b" in address)
+            assert (latest["/genred/radio/genre"], latest[odd], latest["/genred/radio/score/other"]) == (
+                "r&b */{x}",
+                0.75,
+                0.25,
+            )
+            assert not set(odd) & set(" #*,?[]{}&")
+            feed.hear(genre="r&b */{x}")
+            feed.hear(genre=None, state="speech")
+            eventually(lambda: len(changes) == 2)
+            assert (changes[1], latest["/genred/radio/genre"], latest[odd]) == ("speech", "none", 0)
+        server.shutdown()
+
+
+def test_a_missing_extra_says_what_to_install(tmp_path):
+    write(tmp_path / "sitecustomize.py", b"import sys\nsys.modules.update(pythonosc=None, paho=None, aiohttp=None)")
+    for name in ("osc", "mqtt", "web"):
+        assert f"pip install '.[{name}]'" in refusal(name, env=os.environ | {"PYTHONPATH": str(tmp_path)}, code=1)
