@@ -28,6 +28,7 @@ def evaluate(
     report: Annotated[Path | None, typer.Option(metavar="F.html", help="Write a report with plots.")] = None,
     genre_from_tags: options.GenreFromTags = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure recipes or a saved model. By default: a manifest's split, or else five folds with artists apart."""
     import json
@@ -40,7 +41,7 @@ def evaluate(
     from ..training.plans import Plan
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
     from ..training.tables import for_terminal
-    from ..training.workers import Workers
+    from ..training.workers import start_workers
 
     if model and (recipes or changes or learning_curve or folds is not None or holdout is not None):
         raise UsageError("--model scores a saved model as it is; to fit again in folds, give --recipe instead")
@@ -50,12 +51,12 @@ def evaluate(
     plan = Plan(folds=folds, holdout=holdout, split=split, by_artist=not ignore_artists, seed=seed)
     if report:
         require_writable(report, suffixes=(".html", ".htm"))
-    workers = Workers(jobs or -1, quiet=False)
-    library = read_library(data, workers, genre_from_tags=genre_from_tags)
-    results = [measure(evaluate_model(saved, library, workers))] if saved else []
-    for recipe in chosen:
-        evaluation = evaluate_recipe(recipe, library, plan, workers, learning_curve=learning_curve or bool(report))
-        results.append(measure(evaluation))
+    with options.extra("dask"), start_workers(jobs, scheduler) as workers:
+        library = read_library(data, workers, genre_from_tags=genre_from_tags)
+        results = [measure(evaluate_model(saved, library, workers))] if saved else []
+        for recipe in chosen:
+            evaluation = evaluate_recipe(recipe, library, plan, workers, learning_curve=learning_curve or bool(report))
+            results.append(measure(evaluation))
     if as_json:
         print(*map(json.dumps, results), sep="\n")
     else:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from ..errors import GenredError
+from ..system import settle_allocator
 from ..text import printable
 
 COMMANDS = {
@@ -58,6 +59,7 @@ def _fail(message: object, code: int) -> NoReturn:
 def main() -> None:
     # Work is spread over processes; idle BLAS threads would spin and slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    settle_allocator()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # unwinding stops worker processes too
     arguments = sys.argv[1:] or ["--help"]

@@ -26,6 +26,7 @@ Model = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: one a core.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
 Endpoints = Annotated[
     list[str] | None,
     typer.Argument(metavar="[ENDPOINT]...", help="Daemons to subscribe to. Default: tcp://127.0.0.1:5577."),

@@ -25,6 +25,9 @@ def run(
     window: options.Window = None,
     steadiness: options.Steadiness = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Engines to run. Default: by the streams, up to one a core.")
+    ] = None,
     unpaced: Annotated[
         bool, typer.Option("--unpaced", help="Play files as fast as possible.", rich_help_panel=_SOURCES)
     ] = False,
@@ -77,6 +80,7 @@ def run(
             bind=bind or None,
             name=name,
             metrics=metrics,
+            workers=workers,
             insecure=insecure or None,
             keys=ServerKeys.read(key, allow or ()),
         )

@@ -13,18 +13,21 @@ def train(
     changes: options.Set = None,
     genre_from_tags: options.GenreFromTags = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Train a model on your own music. A manifest's test and excluded rows are left out."""
     from ..models.artifact import require_replaceable, save_model
     from ..training.library import read_library
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
     from ..training.train import train as train_model
-    from ..training.workers import Workers
+    from ..training.workers import start_workers
     from .model import describe
 
     chosen = load_recipe(recipe or DEFAULT_RECIPE, changes or ())
     require_replaceable(output)
-    workers = Workers(jobs or -1, quiet=False)
-    model = train_model(read_library(data, workers, genre_from_tags=genre_from_tags), chosen, workers, name=output.stem)
+    with options.extra("dask"), start_workers(jobs, scheduler) as workers:
+        model = train_model(
+            read_library(data, workers, genre_from_tags=genre_from_tags), chosen, workers, name=output.stem
+        )
     save_model(model, output)
     print(describe(model, output))

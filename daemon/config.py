@@ -72,6 +72,7 @@ class _File(_Table):
     allow: Several = []
     insecure: bool | None = None
     metrics: str | None = None
+    workers: StrictInt | None = None
     defaults: _Defaults = _Defaults()
     streams: dict[str, _Stream] = {}
 

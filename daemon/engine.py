@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from ..models.listener import listen
 from ..models.model import Model
-from ..protocol import Event
+from ..protocol import Event, Status
 from ..units import HOP
 from .inlet import Inlet, QueuedHop
 from .settings import StreamSettings
@@ -39,10 +39,14 @@ class LoadedModel(NamedTuple):
 
 @dataclass(frozen=True)
 class Assignment:
-    """All the streams that an engine should have, and their models by the name in their settings."""
+    """All the streams that an engine should have, and their models by the name in their settings.
+
+    `resume` has the last status of each stream that an earlier engine had.
+    """
 
     streams: Sequence[StreamSettings]
     models: dict[str, LoadedModel]
+    resume: dict[str, Status]
 
 
 class Engine:
@@ -109,7 +113,10 @@ class Engine:
         for settings in assignment.streams:
             model, stream = self._models[settings.model].model, self._streams.get(settings.name)
             if not stream:
-                self._streams[settings.name] = Stream(settings, model, self._start(settings), self._outbox)
+                resume = assignment.resume.get(settings.name)
+                self._streams[settings.name] = Stream(
+                    settings, model, self._start(settings, resume), self._outbox, resume
+                )
                 continue
             if settings.source != stream.settings.source or stream.health == "failed":
                 stream.inlet.close()
@@ -117,9 +124,11 @@ class Engine:
             stream.configure(settings, model)
         self._send()
 
-    def _start(self, settings: StreamSettings) -> Inlet:
+    def _start(self, settings: StreamSettings, resume: Status | None = None) -> Inlet:
         inlet = Inlet(partial(self._notify, settings.name), self._turn)
-        start_source(settings.name, settings.source, inlet)
+        inlet.heard_before = resume.hops if resume else 0
+        if not resume or resume.health not in ("ended", "failed"):
+            start_source(settings.name, settings.source, inlet)
         return inlet
 
     def _notify(self, name: str) -> None:

@@ -1,14 +1,35 @@
-"""The daemon's engines, and which streams each has."""
+"""The daemon's engines, and which streams each has. A few streams get a thread; many get a process for each core."""
 
+import logging
+import math
+import os
+import queue
+import subprocess
+import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
-from ..errors import GenredError
-from ..protocol import Event
+from ..audio.parallel import core_count
+from ..protocol import Event, Status
 from .engine import Assignment, Engine
 from .loading import Loaded
+from .settings import StreamSettings
+from .stream import interruption
+
+log = logging.getLogger(__name__)
+
+STREAMS_AN_ENGINE = 64
+HUNG_SECONDS = 20.0
+_LONGEST_DELAY = 30.0
+_STEADY_SECONDS = 60.0
+
+
+def _weight(stream: StreamSettings) -> float:
+    """In engines. An unpaced source could use a whole one."""
+    return 1 / STREAMS_AN_ENGINE if stream.source.paced or stream.source.endless else 1
 
 
 def _run_engine(link: Connection) -> None:
@@ -16,35 +37,140 @@ def _run_engine(link: Connection) -> None:
         Engine(link).run()
 
 
-class Engines:
+class _Slot:
+    """One engine and its successors."""
+
     def __init__(self) -> None:
-        self._link, far_end = Pipe()
+        self.streams: dict[str, StreamSettings] = {}
+        self.link: Connection | None = None
+        self.process: subprocess.Popen[bytes] | None = None
+        self.progress_at = self.started_at = self.restart_at = time.monotonic()
+        self.delay = 0.0
+
+    def start(self, *, in_process: bool) -> None:
+        link, far_end = Pipe()
+        if in_process:
+            threading.Thread(target=_run_engine, args=(far_end,), name="engine", daemon=True).start()
+        else:
+            with far_end:
+                command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(far_end.fileno())]
+                # Its own session keeps Ctrl-C away, so that it can flush when the daemon tells it to stop.
+                self.process = subprocess.Popen(
+                    command, stdout=subprocess.DEVNULL, pass_fds=[far_end.fileno()], start_new_session=True
+                )
+        self.link, self.progress_at, self.started_at = link, time.monotonic(), time.monotonic()
+        self.orders: queue.SimpleQueue[Assignment | None] = queue.SimpleQueue()
+        sending = Connection(os.dup(link.fileno()), readable=False)
+        threading.Thread(target=_send_orders, args=(self.orders, sending), name="assign", daemon=True).start()
+
+    def end(self) -> None:
+        if self.link:
+            self.orders.put(None)
+            self.link.close()
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+        self.link = self.process = None
+
+
+def _send_orders(orders: "queue.SimpleQueue[Assignment | None]", link: Connection) -> None:
+    """Models fill the pipe, so this waits for the engine; the publisher must not."""
+    with link, suppress(OSError):
+        while (order := orders.get()) is not None:
+            link.send(order)
+        link.send(None)
+
+
+class Engines:
+    """A stream stays with its engine. `last_status` says where a stream had got to, for when that is replaced."""
+
+    def __init__(self, last_status: Callable[[str], Status | None]) -> None:
+        self._last_status = last_status
+        self._slots: list[_Slot] = []
+        self._loaded: Loaded | None = None
         self._stopping = False
-        self.running = True
-        self.progress_at = time.monotonic()
-        threading.Thread(target=_run_engine, args=(far_end,), name="engine", daemon=True).start()
+
+    @property
+    def running(self) -> bool:
+        return not self._stopping or any(slot.link for slot in self._slots)
 
     @property
     def descriptors(self) -> list[int]:
-        return [self._link.fileno()]
+        return [slot.link.fileno() for slot in self._slots if slot.link]
+
+    @property
+    def progress_at(self) -> float:
+        """When the slowest engine was last heard."""
+        return min((slot.progress_at for slot in self._slots), default=time.monotonic())
 
     def assign(self, loaded: Loaded) -> None:
-        self._link.send(Assignment(loaded.settings.streams, loaded.models))
+        self._loaded = loaded
+        streams = {stream.name: stream for stream in loaded.settings.streams}
+        useful = min(core_count(), math.ceil(sum(map(_weight, streams.values()))))
+        wanted = min(loaded.settings.workers or useful, len(streams))
+        while len(self._slots) < wanted:
+            self._slots.append(slot := _Slot())
+            slot.start(in_process=wanted == 1)
+        for slot in self._slots:
+            slot.streams = {name: streams.pop(name) for name in slot.streams if name in streams}
+        for name, stream in streams.items():
+            min(self._slots, key=lambda slot: len(slot.streams)).streams[name] = stream
+        for slot in self._slots:
+            self._send_streams(slot, {})
 
     def receive(self, ready: set[object]) -> Iterator[list[Event]]:
-        if self._link.fileno() in ready:
-            try:
-                yield self._link.recv()
-            except (EOFError, OSError):
-                if not self._stopping:
-                    raise GenredError("the engine has stopped") from None
-                self.running = False
-            self.progress_at = time.monotonic()
+        now = time.monotonic()
+        for slot in self._slots:
+            if not slot.link:
+                if now > slot.restart_at and not self._stopping:
+                    self._replace(slot)
+            elif slot.link.fileno() in ready:
+                try:
+                    events = slot.link.recv()
+                except (EOFError, OSError):
+                    yield self._lose(slot, "stopped")
+                else:
+                    yield events
+                    slot.progress_at = time.monotonic()
+            elif slot.process and now > slot.progress_at + HUNG_SECONDS and not slot.link.poll():
+                yield self._lose(slot, "hung")
 
     def stop(self) -> None:
         if not self._stopping:
             self._stopping = True
-            self._link.send(None)
+            for slot in self._slots:
+                if slot.link:
+                    slot.orders.put(None)
 
     def close(self) -> None:
-        self._link.close()
+        for slot in self._slots:
+            slot.end()
+
+    def _send_streams(self, slot: _Slot, resume: dict[str, Status]) -> None:
+        if slot.link and self._loaded:
+            models = {stream.model: self._loaded.models[stream.model] for stream in slot.streams.values()}
+            slot.orders.put(Assignment(list(slot.streams.values()), models, resume))
+
+    def _lose(self, slot: _Slot, how: str) -> list[Event]:
+        """Returns the events that its streams can no longer send for themselves."""
+        slot.end()
+        if self._stopping:
+            return []
+        now = time.monotonic()
+        slot.delay = 0 if now > slot.started_at + _STEADY_SECONDS else min(2 * slot.delay + 0.25, _LONGEST_DELAY)
+        slot.restart_at = now + slot.delay
+        log.error("an engine with %d streams %s, and is being replaced", len(slot.streams), how)
+        return [
+            event for status in self._statuses(slot).values() for event in interruption(status, f"its engine {how}")
+        ]
+
+    def _replace(self, slot: _Slot) -> None:
+        try:
+            slot.start(in_process=False)
+        except OSError as error:
+            log.error("cannot start an engine: %s", error.strerror)
+            slot.restart_at = time.monotonic() + _LONGEST_DELAY
+        self._send_streams(slot, self._statuses(slot))
+
+    def _statuses(self, slot: _Slot) -> dict[str, Status]:
+        return {name: status for name in slot.streams if (status := self._last_status(name))}

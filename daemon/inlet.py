@@ -46,6 +46,7 @@ class Inlet:
         self.errors = 0
         self.dropped = 0.0
         self.delivered = 0
+        self.heard_before = 0
         self.queue: deque[QueuedHop] = deque()
         self._notify = notify
         self._room = threading.Event()

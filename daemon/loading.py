@@ -44,5 +44,7 @@ def _require_reloadable(old: DaemonSettings, new: DaemonSettings) -> None:
     if old.keys and new.keys and old.keys.allowed <= new.keys.allowed:
         new = replace(new, keys=replace(new.keys, allowed=old.keys.allowed))
     # A key that is taken away must also lose its open connections, and only a restart ends those.
-    if fixed := [name for name in ("name", "bind", "keys", "metrics") if getattr(old, name) != getattr(new, name)]:
+    if fixed := [
+        name for name in ("name", "bind", "keys", "metrics", "workers") if getattr(old, name) != getattr(new, name)
+    ]:
         raise UsageError(f"a change of {' and '.join(fixed)} needs a restart")

@@ -3,10 +3,11 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..protocol import Event, Prediction, Status
+from ..units import HOP_SECONDS
 from .settings import StreamSettings
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,15 @@ class Roster:
             before, entry.status = entry.status, event
             entry.unlogged += bool(before and (before.health, before.detail) != (event.health, event.detail))
             _log_health(entry, event)
+
+    def last_status(self, name: str) -> Status | None:
+        """A stream's status, brought up to its latest prediction."""
+        entry = self.entries.get(name)
+        status, heard = (entry.status, entry.prediction) if entry else (None, None)
+        if not status or not heard or heard.position <= status.position:
+            return status
+        hops = status.hops + round((heard.position - status.position) / HOP_SECONDS)
+        return replace(status, position=heard.position, hops=hops, state=heard.state, genre=heard.genre)
 
     def healths(self) -> list[str]:
         return [entry.status.health if entry.status else "connecting" for entry in self.entries.values()]

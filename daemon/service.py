@@ -54,7 +54,7 @@ class Daemon:
                 from .metrics import MetricsServer
 
                 self._metrics = resources.enter_context(MetricsServer(settings.metrics, self._roster, self._is_working))
-            self._engines = resources.enter_context(closing(Engines()))
+            self._engines = resources.enter_context(closing(Engines(self._roster.last_status)))
             self._resources = resources.pop_all()
         self.endpoints = self._publisher.endpoints
 

@@ -122,12 +122,15 @@ class DaemonSettings:
     keys: ServerKeys | None = None
     insecure: bool = False
     metrics: str = ""
+    workers: int | None = None
     wait_for_subscriber: bool = False
     config: Path | None = None
 
     def __post_init__(self) -> None:
         if not 0 < len(self.name) <= 64 or not self.name.isprintable():
             raise UsageError("the daemon's name must be 1 to 64 printable characters")
+        if self.workers is not None:
+            require_range("workers", self.workers, 1, 256)
         if not self.bind:
             raise UsageError("bind needs at least one endpoint")
         for endpoint in self.bind:

@@ -1,6 +1,7 @@
 """One stream inside an engine: its health, and its readings as events."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from ..models.listener import Listener, Reading
@@ -14,10 +15,22 @@ STATUS_SECONDS = 4.0
 _OVERLOAD_NOTICE_SECONDS = 10.0
 
 
+def interruption(last: Status, detail: str) -> list[Event]:
+    """What to publish for a stream whose engine is gone."""
+    if last.health in ("ended", "failed"):
+        return []
+    status = replace(last, time=time.time(), health="stalled", detail=detail, state=None, genre=None)
+    previous = {"state": last.state, "genre": last.genre}
+    change = Change(stream=last.stream, time=status.time, position=last.position, previous=previous)
+    return [change, status] if last.state else [status]
+
+
 class Stream:
     """Appends its events to `outbox`. Health follows samples, whatever the source's socket or device says."""
 
-    def __init__(self, settings: StreamSettings, model: Model, inlet: Inlet, outbox: list[Event]) -> None:
+    def __init__(
+        self, settings: StreamSettings, model: Model, inlet: Inlet, outbox: list[Event], resume: Status | None = None
+    ) -> None:
         self.settings = settings
         self.inlet = inlet
         self.listener = Listener(model, settings.listening)
@@ -31,6 +44,12 @@ class Stream:
         self._lag = 0.0
         self._heard_at = time.monotonic()
         self._dropped_at = -_OVERLOAD_NOTICE_SECONDS
+        if resume:
+            self._hops, self._verdict = resume.hops, (None, None)
+            self._shed = self._dropped_before = resume.dropped
+            self.health, self._detail = resume.health, resume.detail
+            inlet.reconnects += resume.reconnects + (not self.finished)
+            inlet.errors += resume.errors
         self._publish_status()
 
     @property

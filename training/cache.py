@@ -47,8 +47,13 @@ def file_key(path: Path) -> tuple[str, int, int]:
 class Cache:
     """Safe to share between processes. A cache that cannot be read or written only makes the work slower."""
 
-    folder: Path = field(default_factory=lambda: cache_folder().absolute() / "features")
+    place: Path | None = None
     limit: int = field(default_factory=_limit)
+
+    @property
+    def folder(self) -> Path:
+        """Looked up where it is used, so that each machine of a cluster has its own."""
+        return self.place or cache_folder() / "features"
 
     def get(self, key: object, compute: Callable[[], Array]) -> Array:
         """The array stored under `repr(key)`, or else the result of `compute`, stored."""

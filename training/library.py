@@ -23,7 +23,7 @@ _NOT_AN_ARTIST = {"unknown", "unknown artist", "various", "various artists", "va
 def read_library(sources: Iterable[Path], workers: Workers, *, genre_from_tags: bool = False) -> list[Clip]:
     """Every clip of some folders and manifests. A file that two of them give the same label is taken once."""
     clips: dict[tuple[str, str], Clip] = {}
-    for source in sources:
+    for source in map(Path.absolute, sources) if workers.cluster else sources:
         if not source.exists():
             raise UsageError(f"{source} does not exist; give a folder of genre folders, or a manifest CSV")
         for clip in _read_folder(source, workers, genre_from_tags) if source.is_dir() else read_manifest(source):

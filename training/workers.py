@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.util import find_spec
 from typing import TypeVar
 
 import joblib
@@ -13,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
+from ..errors import GenredError
 from ..text import printable
 
 Item = TypeVar("Item")
@@ -20,6 +22,7 @@ Result = TypeVar("Result")
 
 # Below this many light items, starting processes costs more than it saves.
 _FEWEST_LIGHT_ITEMS = 2000
+_CONNECT_SECONDS = 10
 
 
 @cache
@@ -40,10 +43,11 @@ def one_thread() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` is the number of processes, or -1 for one a core."""
+    """`jobs` is the number of processes, or -1 for one a core. With `cluster`, they are a Dask cluster's."""
 
     jobs: int = -1
     quiet: bool = True
+    cluster: bool = False
     _reported: set[str] = field(default_factory=set)
 
     def map(
@@ -56,7 +60,8 @@ class Workers:
         else:
             # joblib replaces a worker that has grown, which is harmless.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            parallel = joblib.Parallel(self.jobs, return_as="generator", initializer=_ignore_interrupts)
+            backend = {} if self.cluster else {"initializer": _ignore_interrupts}
+            parallel = joblib.Parallel(self.jobs, return_as="generator", **backend)
             results = parallel(joblib.delayed(work)(item) for item in items)
         if self.quiet or not _console().is_terminal:
             yield from results
@@ -73,3 +78,26 @@ class Workers:
 
 
 ALONE = Workers(jobs=1)
+
+
+@contextmanager
+def start_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    """Workers that report to the user: processes here, or a Dask cluster whose machines see the same files."""
+    if not scheduler:
+        yield Workers(jobs or -1, quiet=False)
+        return
+    from distributed import Client
+
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError):
+        raise GenredError(f"no Dask scheduler answers at {scheduler}; start one with `dask scheduler`") from None
+    with client:
+        try:
+            client.wait_for_workers(1, _CONNECT_SECONDS)
+        except TimeoutError:
+            raise GenredError(f"the cluster has no workers; start some with `dask worker {scheduler}`") from None
+        if not all(client.run(find_spec, "genred").values()):
+            raise GenredError("genred is not installed on every worker of the cluster; install the same version there")
+        with joblib.parallel_config(backend="dask"):
+            yield Workers(jobs or -1, quiet=False, cluster=True)

@@ -54,7 +54,7 @@ def play_file(source: SourceSettings, inlet: Inlet) -> None:
             return
         start, is_text = (b"", False) if source.pcm else read_start(file)
         if not is_text:
-            _play_once(file, Playback(source, inlet, recorded=True), inlet)
+            _play_once(file, Playback(source, inlet, recorded=True, skip_hops=inlet.heard_before), inlet)
             return
     from .network import play_addresses
 

@@ -54,12 +54,13 @@ class Playback:
     Audio that is all there, `recorded`, plays in real time if the source is paced, and otherwise in large blocks.
     """
 
-    def __init__(self, source: SourceSettings, inlet: Inlet, *, recorded: bool) -> None:
+    def __init__(self, source: SourceSettings, inlet: Inlet, *, recorded: bool, skip_hops: int = 0) -> None:
         hops_at_once = FILE_HOPS if recorded and not source.paced else 1
         self.decoder = Decoder(hops_at_once=hops_at_once, channel=source.channel, pcm=source.pcm)
         self._inlet = inlet
         self._paced = recorded and source.paced
         self._due = 0.0
+        self._skip_hops = skip_hops
 
     def play(self, readable: Readable) -> None:
         """Until the bytes end. Raises AudioError if they are not audio, and whatever `readable` raised."""
@@ -78,6 +79,9 @@ class Playback:
         inlet, decoder = self._inlet, self.decoder
         with inlet.turn, closing(blocks):
             for hops in blocks:
+                if self._skip_hops:
+                    inlet.delivered += (skipped := min(self._skip_hops, len(hops)))
+                    hops, self._skip_hops = hops[skipped:], self._skip_hops - skipped
                 inlet.errors += decoder.bad_packets
                 decoder.bad_packets = 0
                 inlet.turn.release()

@@ -17,7 +17,8 @@ from .processes import accepts, eventually, free_port, running
 
 _CONFIG = """<icecast>
 <hostname>127.0.0.1</hostname>
-<limits><clients>5000</clients><sources>100</sources><burst-size>{burst}</burst-size></limits>
+<limits><clients>5000</clients><sources>100</sources><burst-size>{burst}</burst-size>
+<source-timeout>60</source-timeout></limits>
 <authentication><source-password>feed</source-password></authentication>
 <listen-socket><port>{port}</port><bind-address>127.0.0.1</bind-address></listen-socket>
 <paths><logdir>{folder}</logdir><webroot>{folder}</webroot><adminroot>{folder}</adminroot></paths>
