@@ -11,11 +11,6 @@ from contextlib import suppress
 from .text import printable
 
 _WANTED_DESCRIPTORS = 65_536
-_ALLOCATOR = (
-    ("MALLOC_ARENA_MAX", -8, 1),
-    ("MALLOC_MMAP_THRESHOLD_", -3, 16 << 20),
-    ("MALLOC_TRIM_THRESHOLD_", -1, 32 << 20),
-)
 _JOURNAL_PRIORITIES = {logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6, logging.DEBUG: 7}
 
 
@@ -62,21 +57,6 @@ def start_logging() -> None:
     logger = logging.getLogger(__name__.partition(".")[0])
     logger.handlers = [_Handler(journal)]
     logger.setLevel(logging.DEBUG if journal else logging.INFO)
-
-
-def settle_allocator() -> None:
-    """Have glibc reuse freed memory, here and in child processes.
-
-    Left alone, it gives threads up to eight arenas a core, each of which hoards its own, and it maps and faults in
-    every large temporary array afresh.
-    """
-    import ctypes
-
-    for variable, option, value in _ALLOCATOR:
-        if variable not in os.environ:
-            os.environ[variable] = str(value)
-            with suppress(AttributeError, OSError):  # another C library
-                ctypes.CDLL(None).mallopt(option, value)
 
 
 def allow_many_connections() -> None:

@@ -130,9 +130,7 @@ with tempfile.TemporaryDirectory() as folder:
     audio = path.read_bytes() * int(1 + max(seconds for _, seconds in runs) / length)
 needed = completing_bytes(audio)
 look_ahead = needed[4:] / BYTES_A_SECOND - np.arange(5, len(needed) + 1) / 2
-print(
-    f"look-ahead of the decoder and resampler: {1000 * np.median(look_ahead):.0f} ms, at most {1000 * look_ahead.max():.0f}\n"
-)
+print(f"look-ahead: {1000 * np.median(look_ahead):.0f} ms, at most {1000 * look_ahead.max():.0f}\n")
 headings = [
     "Streams",
     "Minutes",

@@ -1,12 +1,13 @@
+import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ..errors import AudioError, GenredError, UsageError
 from ..text import clock, printable
-from . import options
+from . import options, running
 
 if TYPE_CHECKING:
     from ..models.summary import Summary
@@ -15,20 +16,27 @@ if TYPE_CHECKING:
 _MOST_PLOTTED = 40
 
 
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@options.model
+@options.as_json("a line of JSON for each file")
+@click.option("--timeline", is_flag=True, help="List each file's stretches of one genre or state.")
+@click.option("--audacity", is_flag=True, help="Print one file's timeline as Audacity labels.")
+@click.option("--plot", metavar="F.png", type=options.PATH, help="Draw the timelines: PNG, SVG or PDF.")
+@options.listening
+@options.jobs
 def classify(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Audio files, and folders to search.")],
-    model: options.Model = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each file.")] = False,
-    timeline: Annotated[
-        bool, typer.Option("--timeline", help="List each file's stretches of one genre or state.")
-    ] = False,
-    audacity: Annotated[bool, typer.Option("--audacity", help="Print one file's timeline as Audacity labels.")] = False,
-    plot: Annotated[Path | None, typer.Option(metavar="F.png", help="Draw the timelines: PNG, SVG or PDF.")] = None,
-    window: options.Window = None,
-    steadiness: options.Steadiness = None,
-    jobs: options.Jobs = None,
+    paths: tuple[Path, ...],
+    model: str | None,
+    as_json: bool,
+    timeline: bool,
+    audacity: bool,
+    plot: Path | None,
+    window: float | None,
+    steadiness: float | None,
+    jobs: int | None,
 ) -> None:
-    """Tell the genre of files, without a daemon."""
+    """Tell the genre of files and folders, without a daemon."""
     import json
     from functools import partial
 
@@ -58,7 +66,7 @@ def classify(
             if as_json:
                 print(json.dumps({"path": str(path), "error": str(result)}), flush=True)
             else:
-                options.note(f"genred: {path}: {result}")
+                running.note(f"genred: {path}: {result}")
             continue
         summary, spans = result if isinstance(result, tuple) else (result, [])
         if as_json:
@@ -72,7 +80,7 @@ def classify(
             plotted.append((path.name, spans))
     if plot and plotted:
         _draw(plot, plotted)
-    raise typer.Exit(int(failed))
+    sys.exit(int(failed))
 
 
 def _require_plottable(plot: Path, files: int) -> None:

@@ -1,20 +1,20 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from ..errors import GenredError, UsageError
 from ..text import printable
-from . import options
+from . import options, running
 
-ctl = typer.Typer(help="Ask a running daemon for its status, or to reload.")
-
-Which = Annotated[
-    str | None,
-    typer.Option("--daemon", metavar="WHICH", help="One of several: its name, port, endpoint, process id or file."),
-]
+_which = click.option("--daemon", metavar="WHICH", help="One of several: its name, port, endpoint, process id or file.")
 _STATUS_SECONDS = 3
 _RELOAD_SECONDS = 120
+
+
+@click.group()
+def ctl() -> None:
+    """Ask a running daemon for its status, or to reload."""
 
 
 def _daemons(which: str | None) -> dict[Path, dict[str, Any]]:
@@ -29,7 +29,7 @@ def _daemons(which: str | None) -> dict[Path, dict[str, Any]]:
     if silent and not found:
         raise silent
     if silent:
-        options.note(silent)
+        running.note(silent)
     if not found:
         raise GenredError("no daemon of this user is running; for the system's, try again with sudo")
     chosen = {path: status for path, status in found.items() if not which or _is(status, which)}
@@ -50,7 +50,9 @@ def _title(status: dict[str, Any]) -> str:
 
 
 @ctl.command()
-def status(daemon: Which = None, as_json: options.Json = False) -> None:
+@_which
+@options.as_json("a line of JSON for each daemon")
+def status(daemon: str | None, as_json: bool) -> None:
     """Show each stream's health, genre and counters."""
     import json
 
@@ -70,7 +72,8 @@ def status(daemon: Which = None, as_json: options.Json = False) -> None:
 
 
 @ctl.command()
-def reload(daemon: Which = None) -> None:
+@_which
+def reload(daemon: str | None) -> None:
     """Read the configuration file and the models again. Only what changed restarts; on any fault, nothing does."""
     from ..daemon.control import ask
 

@@ -1,9 +1,7 @@
-from typing import Annotated
-
-import typer
+import click
 
 from ..text import clock
-from . import options
+from . import options, running
 
 _WEB_REPEATS = 30
 _NEXT_STEPS = """
@@ -13,11 +11,11 @@ Now try real audio:
   genred run mic                               the microphone"""
 
 
-def demo(
-    model: options.Model = None,
-    web: Annotated[bool, typer.Option("--web", help="Show it on the live page, round and round.")] = False,
-    unpaced: Annotated[bool, typer.Option("--unpaced", help="Play as fast as possible.")] = False,
-) -> None:
+@click.command()
+@options.model
+@click.option("--web", is_flag=True, help="Show it on the live page, round and round.")
+@click.option("--unpaced", is_flag=True, help="Play as fast as possible.")
+def demo(model: str | None, web: bool, unpaced: bool) -> None:
     """Play half a minute of synthetic music through a real daemon. Needs no network, sound card or data."""
     from ..clients.display import display
     from ..clients.subscriber import AsyncSubscriber, Subscriber
@@ -25,7 +23,7 @@ def demo(
     from ..models.artifact import DEFAULT_MODEL
 
     if web:
-        with options.extra("web"):
+        with running.extra("web"):
             from ..clients.web.server import Site
 
     with demo_daemon(model or DEFAULT_MODEL, paced=not unpaced, repeats=_WEB_REPEATS if web else 1) as playing:

@@ -1,7 +1,10 @@
+import click
+
 from ..errors import GenredError
 from ..text import printable
 
 
+@click.command()
 def devices() -> None:
     """List microphones and other sound inputs."""
     import shlex

@@ -1,34 +1,45 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ..errors import UsageError
-from . import options
+from . import options, running
 
 
+@click.command()
+@options.library
+@click.option(
+    "--recipe",
+    "-r",
+    "recipes",
+    metavar="R",
+    multiple=True,
+    help="A built-in recipe or a TOML file. Repeat it to compare.",
+)
+@options.changes
+@options.model
+@options.folding
+@click.option("--holdout", metavar="F", type=float, help="Score this share, such as 0.25.")
+@click.option("--split", is_flag=True, help="Fit on a manifest's train and valid rows; score its test rows.")
+@click.option("--learning-curve", is_flag=True, help="Also fit on less data. --report does this too.")
+@options.as_json("a line of JSON for each recipe")
+@click.option("--report", metavar="F.html", type=options.PATH, help="Write a report with plots.")
+@options.workers
 def evaluate(
-    data: options.Data,
-    recipes: Annotated[
-        list[str] | None,
-        typer.Option("--recipe", "-r", metavar="R", help="A built-in recipe or a TOML file. Repeat it to compare."),
-    ] = None,
-    model: options.Model = None,
-    folds: options.Folds = None,
-    holdout: Annotated[float | None, typer.Option(metavar="F", help="Score this share, such as 0.25.")] = None,
-    split: Annotated[
-        bool, typer.Option("--split", help="Fit on a manifest's train and valid; score its test.")
-    ] = False,
-    ignore_artists: options.IgnoreArtists = False,
-    changes: options.Set = None,
-    learning_curve: Annotated[
-        bool, typer.Option("--learning-curve", help="Also fit on less data. --report does this too.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each recipe.")] = False,
-    report: Annotated[Path | None, typer.Option(metavar="F.html", help="Write a report with plots.")] = None,
-    genre_from_tags: options.GenreFromTags = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    data: tuple[Path, ...],
+    genre_from_tags: bool,
+    recipes: tuple[str, ...],
+    changes: tuple[str, ...],
+    model: str | None,
+    folds: int | None,
+    ignore_artists: bool,
+    holdout: float | None,
+    split: bool,
+    learning_curve: bool,
+    as_json: bool,
+    report: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Measure recipes or a saved model. By default: a manifest's split, or else five folds with artists apart."""
     import json
@@ -46,12 +57,12 @@ def evaluate(
     if model and (recipes or changes or learning_curve or folds is not None or holdout is not None):
         raise UsageError("--model scores a saved model as it is; to fit again in folds, give --recipe instead")
     saved = load_model(model) if model else None
-    chosen = [] if saved else [load_recipe(recipe, changes or ()) for recipe in recipes or [DEFAULT_RECIPE]]
+    chosen = [] if saved else [load_recipe(recipe, changes) for recipe in recipes or [DEFAULT_RECIPE]]
     seed = chosen[0].fitting.seed if chosen else 0
     plan = Plan(folds=folds, holdout=holdout, split=split, by_artist=not ignore_artists, seed=seed)
     if report:
         require_writable(report, suffixes=(".html", ".htm"))
-    with options.extra("dask"), start_workers(jobs, scheduler) as workers:
+    with running.extra("dask"), start_workers(jobs, scheduler) as workers:
         library = read_library(data, workers, genre_from_tags=genre_from_tags)
         results = [measure(evaluate_model(saved, library, workers))] if saved else []
         for recipe in chosen:

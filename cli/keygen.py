@@ -1,15 +1,15 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ..text import printable
+from . import options
 
 
-def keygen(
-    name: Annotated[Path, typer.Argument(metavar="NAME", help="Whose keys these are: `daemon`, `kitchen`.")],
-) -> None:
-    """Make a key pair, for a daemon or a client that talk across a network."""
+@click.command()
+@click.argument("name", type=options.PATH)
+def keygen(name: Path) -> None:
+    """Make a key pair for a daemon or a client, to talk across a network. NAME is, say, `daemon` or `kitchen`."""
     from ..keys import generate
 
     public, secret = generate(name)

@@ -1,54 +1,64 @@
 """The `genred` entry point."""
 
+import gc
 import os
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated, Any, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
-from ..errors import GenredError
-from ..system import settle_allocator
+from ..allocator import settle_allocator
+from ..errors import GenredError, UsageError, suggest
 from ..text import printable
 
-COMMANDS = {
+SECTIONS = {
     "Listen": ("demo", "run", "classify", "similar", "devices"),
-    "Use the events": ("watch", "web", "mqtt", "osc", "record", "report", "replay"),
+    "Use the events (an ENDPOINT is tcp://127.0.0.1:5577 by default)": (
+        "watch",
+        "web",
+        "mqtt",
+        "osc",
+        "record",
+        "report",
+        "replay",
+    ),
     "Operate": ("ctl", "keygen"),
     "Models": ("train", "evaluate", "tune", "model"),
 }
 _INTERRUPTED, _TERMINATED = 130, 143
-# Typer does not export the base class of its usage errors.
-_WrongCall: Any = next(base for base in typer.BadParameter.__mro__ if base.__name__ == "UsageError")
+# Collecting while the libraries load finds nothing, and takes a tenth of the start-up.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
+class _Commands(click.Group):
+    """Imports only the command that is called."""
 
-        print(f"genred {version('genred')}")
-        raise typer.Exit
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in SECTIONS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.list_commands(ctx):
+            raise UsageError(f"there is no command {cmd_name!r}; {suggest(cmd_name, self.list_commands(ctx))}")
+        command: click.Command = getattr(import_module(f".{cmd_name}", __package__), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for section, names in SECTIONS.items():
+            with formatter.section(section):
+                formatter.write_dl(
+                    [(name.ljust(8), self.get_command(ctx, name).get_short_help_str(200)) for name in names]
+                )
 
 
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 120},
+)
+@click.version_option(package_name="genred", message="genred %(version)s")
+def genred() -> None:
     """Tells the genre of music on radio, microphones and files. Start with `genred demo`."""
-
-
-def build_app(first_argument: str = "") -> typer.Typer:
-    """The app with only the command that is called, or with all of them for help and errors."""
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-    app.callback()(_root)
-    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
-    for name in [first_argument] if first_argument in panels else panels:
-        command = getattr(import_module(f".{name}", __package__), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, rich_help_panel=panels[name])
-        else:
-            app.command(name, rich_help_panel=panels[name])(command)
-    return app
 
 
 def _fail(message: object, code: int) -> NoReturn:
@@ -60,18 +70,21 @@ def main() -> None:
     # Work is spread over processes; idle BLAS threads would spin and slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     settle_allocator()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # unwinding stops worker processes too
-    arguments = sys.argv[1:] or ["--help"]
+    arguments = sys.argv[1:]
+    if arguments in ([], ["model"], ["ctl"]):
+        arguments.append("--help")
     try:
-        code = build_app(arguments[0])(arguments, prog_name="genred", standalone_mode=False)
+        code = genred.main(arguments, prog_name="genred", standalone_mode=False)
         sys.stdout.flush()
     except GenredError as error:
         _fail(error, error.exit_code)
-    except _WrongCall as error:
+    except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "genred"
         _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
-    except (KeyboardInterrupt, typer.Abort):
+    except (KeyboardInterrupt, click.Abort):
         code = _INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,7 +1,7 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from ..errors import UsageError
 from ..text import printable
@@ -10,7 +10,10 @@ from . import options
 if TYPE_CHECKING:
     from ..models.model import Model
 
-model = typer.Typer(help="List, describe and fetch models.")
+
+@click.group()
+def model() -> None:
+    """List, describe and fetch models."""
 
 
 @model.command("list")
@@ -23,10 +26,9 @@ def list_models() -> None:
 
 
 @model.command()
-def info(
-    name: Annotated[str | None, typer.Argument(metavar="[M]", help="A model file or a bundled model's name.")] = None,
-    as_json: options.Json = False,
-) -> None:
+@click.argument("name", metavar="[M]", required=False)
+@options.as_json("JSON")
+def info(name: str | None, as_json: bool) -> None:
     """Show a model's genres, recipe, training data and measured accuracy."""
     import json
 
@@ -39,13 +41,11 @@ def info(
 
 
 @model.command()
-def get(
-    name: Annotated[str, typer.Argument(metavar="musicnn", help="The one model whose weights are not bundled.")],
-    wheel: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="FILE", help="musicnn-0.1.0-py3-none-any.whl, instead of a download."),
-    ] = None,
-) -> None:
+@click.argument("name", metavar="musicnn")
+@click.option(
+    "--from", "wheel", metavar="FILE", type=options.PATH, help="musicnn-0.1.0-py3-none-any.whl, instead of a download."
+)
+def get(name: str, wheel: Path | None) -> None:
     """Fetch musicnn's weights into the cache now, rather than on first use."""
     from ..features.musicnn.weights import install
 

@@ -1,134 +1,83 @@
-"""Options and habits that several commands share."""
+"""Options that several commands share."""
 
-import signal
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any, TypeAlias
 
-import typer
+import click
 
-from ..errors import GenredError
-from ..text import printable
-
-if TYPE_CHECKING:
-    from ..clients.notices import Message
-    from ..clients.subscriber import Subscriber
-
-_IDLE_SECONDS = 0.1
-_GATHER_SECONDS = 0.005
-
-Model = Annotated[
-    str | None,
-    typer.Option("--model", "-m", metavar="M", help="A model file, or a bundled model's name (`genred model list`)."),
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: one a core.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
-Endpoints = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[ENDPOINT]...", help="Daemons to subscribe to. Default: tcp://127.0.0.1:5577."),
-]
-Streams = Annotated[list[str] | None, typer.Option("--stream", metavar="NAME", help="Only this stream. Repeatable.")]
-Key = Annotated[Path | None, typer.Option(metavar="F.key_secret", help="This end's secret key (`genred keygen`).")]
-ServerKeys = Annotated[
-    list[Path] | None,
-    typer.Option("--server-key", metavar="F.key", help="The daemons' public key: once, or once for each endpoint."),
-]
-NETWORK = "Network"
-Bind = Annotated[
-    list[str] | None,
-    typer.Option(metavar="ENDPOINT", help="Where to publish. Default: tcp://127.0.0.1:5577.", rich_help_panel=NETWORK),
-]
-WaitForSubscriber = Annotated[
-    bool, typer.Option("--wait-for-subscriber", help="Start only when someone has subscribed.", rich_help_panel=NETWORK)
-]
-DaemonKey = Annotated[
-    Path | None,
-    typer.Option(metavar="F.key_secret", help="Encrypt with this key (`genred keygen`).", rich_help_panel=NETWORK),
-]
-Allow = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="F.key", help="A client's public key, or a folder of them.", rich_help_panel=NETWORK),
-]
-Insecure = Annotated[
-    bool, typer.Option("--insecure", help="Let anyone on the network read events.", rich_help_panel=NETWORK)
-]
-Database = Annotated[Path, typer.Option("--db", metavar="FILE", help="The history database.")]
-Data = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Folders of genre folders, or manifest CSV files.")]
-Recipe = Annotated[str | None, typer.Option("--recipe", "-r", metavar="R", help="A built-in recipe or a TOML file.")]
-Set = Annotated[list[str] | None, typer.Option("--set", metavar="K=V", help="Change a recipe setting. Repeatable.")]
-GenreFromTags = Annotated[
-    bool, typer.Option("--genre-from-tags", help="In folders, take each file's genre from its tags.")
-]
-Folds = Annotated[int | None, typer.Option("--folds", metavar="N", help="Cross-validate with N folds.")]
-IgnoreArtists = Annotated[
-    bool, typer.Option("--ignore-artists", help="Let an artist be on both sides of a split. This flatters.")
-]
-Window = Annotated[float | None, typer.Option(metavar="S", help="Seconds of music that scores cover. Default: 10.")]
-Steadiness = Annotated[
-    float | None, typer.Option(metavar="0..1", help="0 changes the genre quickly; 1 holds it. Default: 0.5.")
-]
+Decorator: TypeAlias = Callable[[Callable[..., None]], Callable[..., None]]
+# The commands check their own paths, and say more than click would.
+PATH = click.Path(path_type=Path, readable=False)
 
 
 def given(**values: Any) -> dict[str, Any]:
     """Only the options that were given, so that defaults stand in one place."""
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: value for name, value in values.items() if value is not None and value is not False and value != ()}
 
 
-def note(message: object) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
-def on_stop(stop: Callable[[], None]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop())
+def as_json(what: str) -> Decorator:
+    return click.option("--json", "as_json", is_flag=True, help=f"Print {what}.")
 
 
-def run_until_stopped() -> None:
-    """For commands whose normal end is Ctrl-C or SIGTERM: unwind, and exit with 0."""
-    on_stop(lambda: sys.exit(0))
-
-
-def subscribe(
-    endpoints: list[str] | None,
-    streams: list[str] | None,
-    key: Path | None,
-    server_keys: list[Path] | None,
-    kinds: tuple[str, ...] = (),
-) -> "Subscriber":
-    from ..clients.subscriber import Subscriber
-
-    run_until_stopped()
-    return Subscriber(endpoints or (), kinds=kinds, streams=streams or (), key=key, server_keys=server_keys or ())
-
-
-def serve(subscriber: "Subscriber", update: Callable[[Sequence["Message"]], None]) -> None:
-    """Hand a client all that has come, again and again. A signal ends it between two updates, never inside one."""
-    import logging
-    import time
-
-    from ..clients.notices import describe_notice
-    from ..system import start_logging
-
-    start_logging()
-    stopped: list[bool] = []
-    on_stop(lambda: stopped.append(True))
-    while not stopped:
-        update(messages := subscriber.drain(_IDLE_SECONDS))
-        for text in islice(filter(None, map(describe_notice, messages)), 3):
-            logging.getLogger(__name__).warning("%s", text)
-        time.sleep(_GATHER_SECONDS)
-
-
-@contextmanager
-def extra(name: str) -> Iterator[None]:
-    """Around the import of what needs an optional dependency."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise GenredError(
-            f"this needs the package {error.name}; in genred's folder, run: pip install '.[{name}]'"
-        ) from None
+model = click.option(
+    "--model", "-m", metavar="M", help="A model file, or a bundled model's name (`genred model list`)."
+)
+listening = _together(
+    click.option("--window", metavar="S", type=float, help="Seconds of music that scores cover.  [default: 10]"),
+    click.option(
+        "--steadiness", metavar="0..1", type=float, help="0 changes the genre quickly; 1 holds it.  [default: 0.5]"
+    ),
+)
+jobs = click.option(
+    "--jobs", "-j", metavar="N", type=click.IntRange(1), help="Processes to use. By default, one a core."
+)
+workers = _together(jobs, click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."))
+library = _together(
+    click.argument("data", metavar="DATA...", nargs=-1, required=True, type=PATH),
+    click.option("--genre-from-tags", is_flag=True, help="In folders, take each file's genre from its tags."),
+)
+recipe = click.option(
+    "--recipe", "-r", metavar="R", help="default, musicnn, plsa, treeq, treeq-lpc, olvq1, gmm, or a TOML file."
+)
+changes = click.option("--set", "changes", metavar="K=V", multiple=True, help="Change a recipe setting. Repeatable.")
+folding = _together(
+    click.option("--folds", metavar="N", type=int, help="Cross-validate with N folds."),
+    click.option("--ignore-artists", is_flag=True, help="Let an artist be on both sides of a split. This flatters."),
+)
+database = click.option(
+    "--db", "database", metavar="FILE", type=PATH, default="genred.db", help="The history database."
+)
+streams = click.option("--stream", "streams", metavar="NAME", multiple=True, help="Only this stream. Repeatable.")
+subscription = _together(
+    click.argument("endpoints", metavar="[ENDPOINT]...", nargs=-1),
+    streams,
+    click.option("--key", metavar="F.key_secret", type=PATH, help="This client's secret key (`genred keygen`)."),
+    click.option(
+        "--server-key",
+        "server_keys",
+        metavar="F.key",
+        multiple=True,
+        help="The daemons' public key: once, or for each endpoint.",
+    ),
+)
+publication = _together(
+    click.option(
+        "--bind", metavar="ENDPOINT", multiple=True, help="Where to publish.  [default: tcp://127.0.0.1:5577]"
+    ),
+    click.option("--wait-for-subscriber", is_flag=True, help="Start only when someone has subscribed."),
+    click.option("--key", metavar="F.key_secret", type=PATH, help="Encrypt with this key (`genred keygen`)."),
+    click.option(
+        "--allow", metavar="F.key", multiple=True, type=PATH, help="A client's public key, or a folder of them."
+    ),
+    click.option("--insecure", is_flag=True, help="Let anyone on the network read events."),
+)

@@ -1,21 +1,18 @@
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from . import options
+from . import options, running
 
 
-def osc(
-    endpoints: options.Endpoints = None,
-    to: Annotated[str, typer.Option(metavar="[HOST:]PORT", help="The OSC receiver.")] = "127.0.0.1:9000",
-    stream: options.Streams = None,
-    key: options.Key = None,
-    server_key: options.ServerKeys = None,
-) -> None:
+@click.command()
+@click.option("--to", metavar="[HOST:]PORT", default="127.0.0.1:9000", help="The OSC receiver.")
+@options.subscription
+def osc(to: str, **subscription: Any) -> None:
     """Send genre, state and scores as OSC, for lighting, Max, Pure Data and TouchDesigner."""
-    with options.extra("osc"):
+    with running.extra("osc"):
         from ..clients.osc import OscSender
 
-    sender = OscSender(to, with_daemon=len(endpoints or ()) > 1)
-    with options.subscribe(endpoints, stream, key, server_key) as subscriber:
-        options.serve(subscriber, sender.update)
+    sender = OscSender(to, with_daemon=len(subscription["endpoints"]) > 1)
+    with running.subscribe(subscription) as subscriber:
+        running.serve(subscriber, sender.update)

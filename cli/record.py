@@ -1,28 +1,25 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from . import options
+from . import options, running
 
 
-def record(
-    endpoints: options.Endpoints = None,
-    database: options.Database = Path("genred.db"),
-    keep_days: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=100_000, help="Delete older days. Default: keep all.")
-    ] = None,
-    stream: options.Streams = None,
-    key: options.Key = None,
-    server_key: options.ServerKeys = None,
-) -> None:
+@click.command()
+@options.database
+@click.option(
+    "--keep-days", metavar="N", type=click.IntRange(1, 100_000), help="Delete older days. By default all are kept."
+)
+@options.subscription
+def record(database: Path, keep_days: int | None, **subscription: Any) -> None:
     """Keep genre spans, titles and outages in SQLite, for `genred report`."""
     from ..clients.history.recorder import recording
 
     kinds = ("prediction", "status")
     with (
-        options.subscribe(endpoints, stream, key, server_key, kinds) as subscriber,
+        running.subscribe(subscription, kinds) as subscriber,
         recording(database, keep_days) as recorder,
     ):
-        options.note(f"recording into {database}")
-        options.serve(subscriber, recorder.update)
+        running.note(f"recording into {database}")
+        running.serve(subscriber, recorder.update)

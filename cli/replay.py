@@ -1,23 +1,27 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ..errors import require_range
-from . import options
+from . import options, running
 
 
+@click.command()
+@click.argument("file", type=options.PATH)
+@click.option("--speed", metavar="X", default=1.0, help="Times as fast as they happened.")
+@click.option("--loop", is_flag=True, help="Start again at the end.")
+@options.publication
 def replay(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Events saved from `run --json` or `watch --json`.")],
-    speed: Annotated[float, typer.Option(metavar="X", help="Times as fast as they happened.")] = 1,
-    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
-    bind: options.Bind = None,
-    wait_for_subscriber: options.WaitForSubscriber = False,
-    key: options.DaemonKey = None,
-    allow: options.Allow = None,
-    insecure: options.Insecure = False,
+    file: Path,
+    speed: float,
+    loop: bool,
+    bind: tuple[str, ...],
+    wait_for_subscriber: bool,
+    key: Path | None,
+    allow: tuple[Path, ...],
+    insecure: bool,
 ) -> None:
-    """Publish saved events again, to rehearse scenes."""
+    """Publish saved events again, to rehearse scenes. FILE is the output of `run --json` or `watch --json`."""
     import zmq
 
     from ..daemon.replay import Replay
@@ -25,13 +29,13 @@ def replay(
     from ..keys import ServerKeys
 
     require_range("--speed", speed, 0.01, 1e6)
-    options.run_until_stopped()
-    chosen = options.given(bind=bind or None, keys=ServerKeys.read(key, allow or ()))
+    running.run_until_stopped()
+    chosen = options.given(bind=bind, keys=ServerKeys.read(key, allow))
     settings = DaemonSettings(streams=(), insecure=insecure, wait_for_subscriber=wait_for_subscriber, **chosen)
     context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
     try:
         player = Replay(file, settings, context)
-        options.note(f"publishing on {', '.join(player.publisher.endpoints)}")
+        running.note(f"publishing on {', '.join(player.publisher.endpoints)}")
         player.play(speed)
         while loop:
             player.play(speed)

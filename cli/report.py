@@ -1,28 +1,32 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from ..errors import GenredError, UsageError
 from . import options
 
 
+@click.command()
+@options.database
+@click.option("--by", type=click.Choice(["hour", "day", "total"]), default="day", help="The period of a row.")
+@click.option("--from", "start", metavar="DATE", help="The first day, such as 2027-03-01.")
+@click.option("--to", "end", metavar="DATE", help="The last day.")
+@click.option("--tz", "zone_name", metavar="ZONE", help="Such as Europe/Berlin. By default, this machine's.")
+@options.streams
+@click.option("--log", is_flag=True, help="List the titles and genres with their times, instead of shares.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@click.option("--html", metavar="F.html", type=options.PATH, help="Write a page with charts.")
 def report(
-    database: options.Database = Path("genred.db"),
-    by: Annotated[Literal["hour", "day", "total"], typer.Option(help="The period of a row.")] = "day",
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="DATE", help="The first day, such as 2027-03-01.")
-    ] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="DATE", help="The last day.")] = None,
-    zone_name: Annotated[
-        str | None, typer.Option("--tz", metavar="ZONE", help="Such as Europe/Berlin. Default: this machine's.")
-    ] = None,
-    stream: options.Streams = None,
-    log: Annotated[
-        bool, typer.Option("--log", help="List the titles and genres with their times, instead of shares.")
-    ] = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
-    html: Annotated[Path | None, typer.Option(metavar="F.html", help="Write a page with charts.")] = None,
+    database: Path,
+    by: Literal["hour", "day", "total"],
+    start: str | None,
+    end: str | None,
+    zone_name: str | None,
+    streams: tuple[str, ...],
+    log: bool,
+    as_csv: bool,
+    html: Path | None,
 ) -> None:
     """Show each station's share of airtime by genre, speech, silence and outage."""
     import sys
@@ -40,7 +44,7 @@ def report(
     zone = periods.time_zone(zone_name)
     bounds = periods.parse_bound(start, zone, is_end=False), periods.parse_bound(end, zone, is_end=True)
     with open_history(database) as history:
-        if not (stations := queries.stations(history, stream or (), *bounds)):
+        if not (stations := queries.stations(history, streams, *bounds)):
             raise GenredError(f"{database} holds nothing{' between --from and --to' if start or end else ' yet'}")
         if log and as_csv:
             reports.write_log_csv(history, stations, zone, sys.stdout)

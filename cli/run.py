@@ -1,62 +1,49 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from ..errors import UsageError
-from . import options
+from . import options, running
 
-_SOURCES = "Sources"
 # Whatever is stuck, even a reader of standard output, a stop takes no longer than this.
 _STOP_SECONDS = 1.7
 
 
+@click.command()
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.option(
+    "--config", "-c", metavar="F", type=options.PATH, help="A TOML file of streams. Options outrank its defaults."
+)
+@click.option("--check", is_flag=True, help="Check the configuration and its models, and exit.")
+@options.model
+@options.listening
+@options.as_json("every event as a line of JSON")
+@click.option("--unpaced", is_flag=True, help="Play files as fast as possible.")
+@click.option("--pcm", metavar="FORMAT", help="Input is raw samples, such as s16le:48000:2.")
+@click.option("--channel", metavar="N", type=int, help="Hear only this channel, counted from 1.")
+@click.option("--ca-file", metavar="F", help="Also trust these certificates for https.")
+@options.publication
+@click.option("--name", help="The daemon's name in events. By default, the host's.")
+@click.option("--metrics", metavar="[HOST:]PORT", help="Serve /metrics and /health.")
+@click.option(
+    "--workers", metavar="N", type=int, help="Engines to run. By default one for each 64 streams, up to one a core."
+)
 def run(
-    sources: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[SOURCE]...",
-            help="`mic` (the default), `mic:NAME`, a file, a URL, or `-` for standard input. `name=SOURCE` names it.",
-        ),
-    ] = None,
-    config: Annotated[Path | None, typer.Option("--config", "-c", metavar="F", help="A TOML file of streams.")] = None,
-    check: Annotated[bool, typer.Option("--check", help="Check the configuration and its models, and exit.")] = False,
-    model: options.Model = None,
-    window: options.Window = None,
-    steadiness: options.Steadiness = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every event as a line of JSON.")] = False,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Engines to run. Default: by the streams, up to one a core.")
-    ] = None,
-    unpaced: Annotated[
-        bool, typer.Option("--unpaced", help="Play files as fast as possible.", rich_help_panel=_SOURCES)
-    ] = False,
-    pcm: Annotated[
-        str | None,
-        typer.Option(metavar="FORMAT", help="Input is raw samples, such as s16le:48000:2.", rich_help_panel=_SOURCES),
-    ] = None,
-    channel: Annotated[
-        int | None, typer.Option(metavar="N", help="Hear only this channel, counted from 1.", rich_help_panel=_SOURCES)
-    ] = None,
-    ca_file: Annotated[
-        str | None, typer.Option(metavar="F", help="Also trust these certificates for https.", rich_help_panel=_SOURCES)
-    ] = None,
-    bind: options.Bind = None,
-    wait_for_subscriber: options.WaitForSubscriber = False,
-    name: Annotated[
-        str | None,
-        typer.Option(metavar="TEXT", help="The daemon's name. Default: the host's.", rich_help_panel=options.NETWORK),
-    ] = None,
-    key: options.DaemonKey = None,
-    allow: options.Allow = None,
-    insecure: options.Insecure = False,
-    metrics: Annotated[
-        str | None,
-        typer.Option(metavar="[HOST:]PORT", help="Serve /metrics and /health.", rich_help_panel=options.NETWORK),
-    ] = None,
+    sources: tuple[str, ...],
+    config: Path | None,
+    check: bool,
+    as_json: bool,
+    unpaced: bool,
+    key: Path | None,
+    allow: tuple[Path, ...],
+    **values: Any,
 ) -> None:
-    """Listen to sources and publish their genres over ZeroMQ. Options outrank the file's `[defaults]`."""
-    options.run_until_stopped()
+    """Listen to sources and publish their genres over ZeroMQ.
+
+    A SOURCE is mic (the default), mic:NAME, a file, a URL, or - for standard input. name=SOURCE names it.
+    """
+    running.run_until_stopped()
     import os
     import signal
     import sys
@@ -73,23 +60,8 @@ def run(
     from ..system import allow_many_connections, start_logging
 
     def read_settings() -> DaemonSettings:
-        stream = options.given(
-            model=model, window=window, steadiness=steadiness, pcm=pcm, channel=channel, ca_file=ca_file
-        )
-        daemon = options.given(
-            bind=bind or None,
-            name=name,
-            metrics=metrics,
-            workers=workers,
-            insecure=insecure or None,
-            keys=ServerKeys.read(key, allow or ()),
-        )
-        return assemble(
-            sources or (),
-            config,
-            stream | {"paced": not unpaced},
-            daemon | {"wait_for_subscriber": wait_for_subscriber},
-        )
+        chosen = options.given(**values, keys=ServerKeys.read(key, allow))
+        return assemble(sources, config, chosen | {"paced": not unpaced})
 
     if check:
         loaded = load(read_settings())
@@ -97,7 +69,7 @@ def run(
             try:
                 stream.source.require_present()
             except UsageError as error:
-                options.note(f"{stream.name} will wait: {str(error).partition(';')[0]}")
+                running.note(f"{stream.name} will wait: {str(error).partition(';')[0]}")
         print(f"OK: {len(loaded.settings.streams)} streams, published on {', '.join(loaded.settings.bind)}")
         return
     start_logging()
@@ -108,7 +80,7 @@ def run(
         daemon.stop()
         threading.Timer(_STOP_SECONDS, os._exit, [0]).start()
 
-    options.on_stop(stop)
+    running.on_stop(stop)
     if not sys.stdout.isatty() or config:  # otherwise a hang-up means that the terminal was closed
         signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
     # Files wait for a slow reader of the output, as they do for the engine. Live audio cannot.

@@ -1,22 +1,21 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ..errors import GenredError, UsageError
 from ..text import printable
-from . import options
+from . import options, running
 
 
-def similar(
-    query: Annotated[Path, typer.Argument(metavar="QUERY", help="An audio file.")],
-    library: Annotated[Path, typer.Argument(metavar="LIBRARY", help="A folder of audio, or a manifest CSV.")],
-    model: options.Model = None,
-    top: Annotated[int, typer.Option("--top", "-n", metavar="N", min=1, help="How many tracks to list.")] = 10,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each track.")] = False,
-    jobs: options.Jobs = None,
-) -> None:
-    """List the tracks that sound most like a file. Only the first call listens to the whole library."""
+@click.command()
+@click.argument("query", type=options.PATH)
+@click.argument("library", type=options.PATH)
+@options.model
+@click.option("--top", "-n", metavar="N", type=click.IntRange(1), default=10, help="How many tracks to list.")
+@options.as_json("a line of JSON for each track")
+@options.jobs
+def similar(query: Path, library: Path, model: str | None, top: int, as_json: bool, jobs: int | None) -> None:
+    """List the tracks that sound most like a file. LIBRARY is a folder or a manifest, and is listened to once."""
     import json
 
     from ..audio.folders import audio_files
@@ -30,7 +29,7 @@ def similar(
     tracks = list(audio_files(library)) if library.is_dir() else [clip.path for clip in read_manifest(library)]
     model_file = locate_model(model or DEFAULT_MODEL)
     index_key = "similar", str(library.resolve()), file_key(model_file)
-    matches = find_similar(query, tracks, load_model(model_file), index_key, options.note, jobs)
+    matches = find_similar(query, tracks, load_model(model_file), index_key, running.note, jobs)
     if not matches:
         raise GenredError(f"there is no other music in {library}")
     for path, distance in matches[:top]:

@@ -1,21 +1,26 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from . import options
+from . import options, running
 
 
+@click.command()
+@options.library
+@click.option("--output", "-o", metavar="FILE", required=True, type=options.PATH, help="The model file to write.")
+@options.recipe
+@options.changes
+@options.workers
 def train(
-    data: options.Data,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The model file to write.")],
-    recipe: options.Recipe = None,
-    changes: options.Set = None,
-    genre_from_tags: options.GenreFromTags = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    data: tuple[Path, ...],
+    genre_from_tags: bool,
+    output: Path,
+    recipe: str | None,
+    changes: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
-    """Train a model on your own music. A manifest's test and excluded rows are left out."""
+    """Train a model on your own music. DATA is a folder of genre folders, or a manifest CSV."""
     from ..models.artifact import require_replaceable, save_model
     from ..training.library import read_library
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
@@ -23,9 +28,9 @@ def train(
     from ..training.workers import start_workers
     from .model import describe
 
-    chosen = load_recipe(recipe or DEFAULT_RECIPE, changes or ())
+    chosen = load_recipe(recipe or DEFAULT_RECIPE, changes)
     require_replaceable(output)
-    with options.extra("dask"), start_workers(jobs, scheduler) as workers:
+    with running.extra("dask"), start_workers(jobs, scheduler) as workers:
         model = train_model(
             read_library(data, workers, genre_from_tags=genre_from_tags), chosen, workers, name=output.stem
         )

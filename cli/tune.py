@@ -1,28 +1,36 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from ..text import printable
-from . import options
+from . import options, running
 
 
+@click.command()
+@options.library
+@click.option("--output", "-o", metavar="F.toml", required=True, type=options.PATH, help="The recipe file to write.")
+@options.recipe
+@click.option(
+    "--try",
+    "choices",
+    metavar="K=A,B,C",
+    multiple=True,
+    help="Values to try. Repeatable. By default, the recipe's main settings.",
+)
+@options.changes
+@options.folding
+@options.workers
 def tune(
-    data: options.Data,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="F.toml", help="The recipe file to write.")],
-    recipe: options.Recipe = None,
-    choices: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--try", metavar="K=A,B,C", help="Values to try. Repeatable. Default: the recipe's main settings."
-        ),
-    ] = None,
-    changes: options.Set = None,
-    folds: options.Folds = None,
-    ignore_artists: options.IgnoreArtists = False,
-    genre_from_tags: options.GenreFromTags = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    data: tuple[Path, ...],
+    genre_from_tags: bool,
+    output: Path,
+    recipe: str | None,
+    choices: tuple[str, ...],
+    changes: tuple[str, ...],
+    folds: int | None,
+    ignore_artists: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Search for better settings, one at a time, and write the winning recipe. Test rows are never used."""
     from ..storage import require_writable
@@ -32,11 +40,11 @@ def tune(
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
     from ..training.workers import start_workers
 
-    start = load_recipe(recipe or DEFAULT_RECIPE, changes or ())
-    values = search.parse_choices(start, choices or ())
+    start = load_recipe(recipe or DEFAULT_RECIPE, changes)
+    values = search.parse_choices(start, choices)
     plan = Plan(folds=DEFAULT_FOLDS if folds is None else folds, by_artist=not ignore_artists, seed=start.fitting.seed)
     require_writable(output, suffixes=(".toml",))
-    with options.extra("dask"), start_workers(jobs, scheduler) as workers:
+    with running.extra("dask"), start_workers(jobs, scheduler) as workers:
         for step in search.tune(
             start, read_library(data, workers, genre_from_tags=genre_from_tags), values, plan, workers
         ):

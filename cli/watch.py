@@ -1,48 +1,46 @@
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from ..errors import UsageError, require_range
-from . import options
+from . import options, running
 
 
-def watch(
-    endpoints: options.Endpoints = None,
-    as_json: options.Json = False,
-    command: Annotated[
-        str | None,
-        typer.Option(
-            "--exec",
-            metavar="COMMAND",
-            help="Run this at the start and on each change, with `$GENRED_GENRE` and more set.",
-        ),
-    ] = None,
-    dwell: Annotated[
-        float, typer.Option(metavar="S", help="With --exec: wait until a change has lasted this long.")
-    ] = 0,
-    genres: Annotated[
-        list[str] | None,
-        typer.Option("--genre", metavar="NAME", help="With --exec: only this genre, state or health. Repeatable."),
-    ] = None,
-    stream: options.Streams = None,
-    key: options.Key = None,
-    server_key: options.ServerKeys = None,
-) -> None:
+@click.command()
+@options.as_json("every event as a line of JSON")
+@click.option(
+    "--exec",
+    "command",
+    metavar="COMMAND",
+    help="Run this at the start and on each change, with $GENRED_GENRE and more set.",
+)
+@click.option(
+    "--dwell", metavar="S", type=float, default=0, help="With --exec: wait until a change has lasted this long."
+)
+@click.option(
+    "--genre",
+    "genres",
+    metavar="NAME",
+    multiple=True,
+    help="With --exec: only this genre, state or health. Repeatable.",
+)
+@options.subscription
+def watch(as_json: bool, command: str | None, dwell: float, genres: tuple[str, ...], **subscription: Any) -> None:
     """Subscribe to daemons and show what they hear, or run a command when it changes."""
     require_range("--dwell", dwell, 0, 86_400)
     if (dwell or genres) and not command:
         raise UsageError("--dwell and --genre choose when --exec runs; give it a command")
     if command and as_json:
         raise UsageError("--exec shows its command's output, so it does not go with --json")
-    with options.subscribe(endpoints, stream, key, server_key) as subscriber:
+    with running.subscribe(subscription) as subscriber:
         if command:
             from contextlib import closing
 
             from ..clients.actions import Actions
 
-            only = [name.strip() for names in genres or () for name in names.split(",")]
+            only = [name.strip() for names in genres for name in names.split(",")]
             with closing(Actions(command, dwell=dwell, only=only)) as actions:
-                options.serve(subscriber, actions.update)
+                running.serve(subscriber, actions.update)
         else:
             from ..clients.display import display
 

@@ -1,33 +1,27 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from . import options
+from . import options, running
 
 
-def web(
-    endpoints: options.Endpoints = None,
-    listen: Annotated[str, typer.Option(metavar="[HOST:]PORT", help="Where to serve the page.")] = "127.0.0.1:8577",
-    history: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A database of `genred record`, for longer ribbons.")
-    ] = None,
-    hosts: Annotated[
-        list[str] | None,
-        typer.Option("--allow-host", metavar="NAME", help="A further host name to answer to. Repeatable."),
-    ] = None,
-    insecure: Annotated[bool, typer.Option("--insecure", help="Let anyone on the network read the page.")] = False,
-    stream: options.Streams = None,
-    key: options.Key = None,
-    server_key: options.ServerKeys = None,
-) -> None:
+@click.command()
+@click.option("--listen", metavar="[HOST:]PORT", default="127.0.0.1:8577", help="Where to serve the page.")
+@click.option("--history", metavar="FILE", type=options.PATH, help="A database of `genred record`, for longer ribbons.")
+@click.option(
+    "--allow-host", "hosts", metavar="NAME", multiple=True, help="A further host name to answer to. Repeatable."
+)
+@click.option("--insecure", is_flag=True, help="Let anyone on the network read the page.")
+@options.subscription
+def web(listen: str, history: Path | None, hosts: tuple[str, ...], insecure: bool, **subscription: Any) -> None:
     """Serve a live page with a card for each stream."""
     from ..clients.subscriber import AsyncSubscriber
 
-    with options.extra("web"):
+    with running.extra("web"):
         from ..clients.web.server import Site
 
-    with AsyncSubscriber(endpoints or (), streams=stream or (), key=key, server_keys=server_key or ()) as subscriber:
-        site = Site(listen, hosts=hosts or (), insecure=insecure, history=history)
-        options.note(f"open {site.url}")
+    with AsyncSubscriber(**subscription) as subscriber:
+        site = Site(listen, hosts=hosts, insecure=insecure, history=history)
+        running.note(f"open {site.url}")
         site.run(subscriber)

@@ -2,12 +2,12 @@
 
 import os
 import socket
+import struct
 from collections import Counter
 from contextlib import suppress
 
 import zmq
 from zmq.utils import z85
-from zmq.utils.monitor import recv_monitor_message
 
 from ..keys import ServerKeys
 
@@ -38,10 +38,10 @@ class Doorman:
 
     def attend(self) -> None:
         while self._monitor.poll(0):
-            message = recv_monitor_message(self._monitor)
-            descriptor = int(message["value"])
+            # pyzmq's own parser imports asyncio, which would slow the start.
+            event, descriptor = struct.unpack("=hi", self._monitor.recv_multipart()[0])
             self._messages.pop(descriptor, None)
-            if message["event"] == zmq.EVENT_DISCONNECTED:
+            if event == zmq.EVENT_DISCONNECTED:
                 self._connections.discard(descriptor)
             elif len(self._connections) < MOST_CONNECTIONS:
                 self._connections.add(descriptor)

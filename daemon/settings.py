@@ -156,21 +156,23 @@ class DaemonSettings:
             raise UsageError("only one stream can read standard input")
 
 
+def _taken(kind: Any, values: dict[str, Any]) -> dict[str, Any]:
+    return {spec.name: values[spec.name] for spec in fields(kind) if spec.name in values}
+
+
 def stream_settings(values: dict[str, Any]) -> StreamSettings:
     """From the flat names that the command line and the configuration file use."""
-
-    def taken(kind: Any) -> dict[str, Any]:
-        return {spec.name: values[spec.name] for spec in fields(kind) if spec.name in values}
-
     values = values | {"pcm": PcmFormat.parse(values["pcm"]) if "pcm" in values else None}
-    source = SourceSettings(**taken(SourceSettings))
-    return StreamSettings(**taken(StreamSettings), source=source, listening=Listening(**taken(Listening)))
+    source = SourceSettings(**_taken(SourceSettings, values))
+    return StreamSettings(
+        **_taken(StreamSettings, values), source=source, listening=Listening(**_taken(Listening, values))
+    )
 
 
-def assemble(
-    sources: Sequence[str], config: Path | None, stream: dict[str, Any], daemon: dict[str, Any]
-) -> DaemonSettings:
-    """Join the command line's sources, stream options and daemon options with the configuration file's."""
+def assemble(sources: Sequence[str], config: Path | None, options: dict[str, Any]) -> DaemonSettings:
+    """Join the command line's sources and options with the configuration file's."""
+    daemon = _taken(DaemonSettings, options)
+    stream = {name: value for name, value in options.items() if name not in daemon}
     from_file: dict[str, Any] = {"streams": []}
     if config:
         from .config import read_config

@@ -19,7 +19,7 @@ from .library import require_genres
 from .plans import Plan, Split
 from .recipe import Recipe
 from .recordings import Recordings, Survey, in_blocks
-from .workers import ALONE, Workers, one_thread
+from .workers import ALONE, Workers
 
 WINDOW_SECONDS = (1, 2, 5, 10, 20, 30)
 _CURVE_SHARES = (0.125, 0.25, 0.5)
@@ -59,11 +59,10 @@ class Evaluation:
 
 def judge(model: Model, recordings: Recordings, survey: Survey, clips: Sequence[Clip]) -> list[Outcome]:
     """Each clip's answer, as `genred classify` would give it, and how its shorter windows fare."""
-    with one_thread():
-        return [
-            _judge_clip(model, recordings, clip) if clip.path in survey.fingerprints else Outcome(clip, None)
-            for clip in clips
-        ]
+    return [
+        _judge_clip(model, recordings, clip) if clip.path in survey.fingerprints else Outcome(clip, None)
+        for clip in clips
+    ]
 
 
 def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:

@@ -100,6 +100,8 @@ class _Fitter:
         return Sample(np.concatenate(parts), np.repeat(genres, counts), sizes, np.repeat(range(len(parts)), counts))
 
     def vocabulary(self, chosen: Array) -> Vocabulary:
+        import sklearn  # noqa: F401  (its threads can be limited only once it is loaded)
+
         sample = self.sample(chosen)
         with one_thread():
             projection = self.recipe.projection.fit(sample, self.seed)
@@ -112,12 +114,11 @@ class _Fitter:
         return Documents(vstack(means, format="csr"), *map(np.concatenate, others))
 
     def _documents(self, vocabulary: Vocabulary, chosen: Array) -> Documents:
-        with one_thread():
-            made = [
-                (vocabulary.vectors(hops["rows"]).mean(axis=0), hops["profile"].mean(axis=0), index)
-                for index in chosen
-                for hops in self.versions(index)
-            ]
+        made = [
+            (vocabulary.vectors(hops["rows"]).mean(axis=0), hops["profile"].mean(axis=0), index)
+            for index in chosen
+            for hops in self.versions(index)
+        ]
         means, profiles, clips = map(np.array, zip(*made, strict=True))
         means[np.abs(means) < _NEGLIGIBLE_SHARE] = 0
         return Documents(csr_array(means), profiles, clips, self.genres[clips])

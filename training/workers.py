@@ -1,18 +1,19 @@
 """Spreads work over processes with joblib, and tells the user how it is going."""
 
 import signal
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import TypeVar
 
 import joblib
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ..errors import GenredError
 from ..text import printable
@@ -34,11 +35,24 @@ def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
+@cache
+def _thread_pools(_loaded_modules: int) -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums in threads come in any order; with one thread a seed gives the same model on any number of cores."""
-    with threadpool_limits(1):
+    """Sums in threads come in any order; with one thread a seed gives the same model on any number of cores.
+
+    It holds only for the libraries that are loaded by then.
+    """
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         yield
+
+
+def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
+    with one_thread():
+        return work(item)
 
 
 @dataclass(frozen=True)
@@ -55,6 +69,7 @@ class Workers:
     ) -> Iterator[Result]:
         """`work(item)` for each item, in order. `light` items take about a millisecond each."""
         results: Iterator[Result]
+        work = partial(_on_one_thread, work)
         if self.jobs == 1 or len(items) < (_FEWEST_LIGHT_ITEMS if light else 2):
             results = map(work, items)
         else:

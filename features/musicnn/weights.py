@@ -1,10 +1,8 @@
 """Fetching the authors' wheel and keeping its MSD_musicnn tensors. Nothing in the wheel is installed or run."""
 
-import hashlib
 import io
 import math
 import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -51,12 +49,15 @@ def load_tensors() -> dict[str, Array]:
     try:
         with np.load(weights_file(), allow_pickle=False) as stored:
             return dict(stored)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+    except Exception:  # a damaged archive raises many kinds
         raise GenredError(f"cannot read {weights_file()}; run `genred model get musicnn` again") from None
 
 
 def install(wheel: Path | None = None) -> Path:
     """Convert a wheel, downloaded if none is given. Only a finished conversion is left in the cache."""
+    import hashlib
+    import zipfile
+
     data = _read(wheel) if wheel else _download()
     if hashlib.sha256(data).hexdigest() != SHA256:
         raise GenredError(

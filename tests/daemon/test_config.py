@@ -8,7 +8,7 @@ from support.sound import write
 
 
 def read(tmp_path, text, **overrides):
-    return assemble([], write(tmp_path / "genred.toml", text.encode()), overrides, {})
+    return assemble([], write(tmp_path / "genred.toml", text.encode()), overrides)
 
 
 def test_a_stream_outranks_options_which_outrank_defaults(tmp_path):

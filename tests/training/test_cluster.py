@@ -3,6 +3,8 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import joblib
+
 from support.processes import accepts, eventually, free_port, genred, json_lines, running
 
 
@@ -21,6 +23,6 @@ def test_a_dask_cluster_gives_the_same_model_and_figures(library, tmp_path):
         for options in ([], ["--scheduler", address]):
             genred("train", library.name, "-o", "model.joblib", "--set", "copies=2", *options, cwd=tmp_path)
             figures = json_lines(genred("evaluate", library, "-r", "plsa", "--folds", 2, "--json", *options))
-            results.append(((tmp_path / "model.joblib").read_bytes(), figures))
+            results.append((joblib.load(tmp_path / "model.joblib"), figures))
     assert results[0] == results[1]
     assert all(list((tmp_path / name).glob("features/*.npy")) for name in "ab")
