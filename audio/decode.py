@@ -17,7 +17,9 @@ from .hops import HopCutter
 from .links import Links
 from .pcm import PcmFormat
 
-FILE_HOPS = 32
+FILE_HOPS = 16
+# Larger blocks of samples at the source's rate fall out of the processor's cache.
+_HOPS_A_DRAIN = 4
 SHORTEST_HOPS = 2
 _MOST_INVALID = 0.01
 _MOST_FAILED_READS = 100
@@ -46,6 +48,8 @@ class Decoder:
         self._demuxer = pcm.demuxer if pcm else None
         self._fifo = av.AudioFifo()
         self._held = self._wanted = 0
+        self._rate = RATE
+        self._ready: list[Array] = []
 
     def decode(self, source: Readable) -> Generator[Array, None, None]:
         """All of `source`. Raises AudioError if it is not audio."""
@@ -73,17 +77,27 @@ class Decoder:
 
     def finish(self) -> Generator[Array, None, None]:
         yield from self._drain()
-        if len(hops := self.cutter.finish()):
+        hops, self._ready = np.concatenate([*self._ready, self.cutter.finish()]), []
+        if len(hops):
             yield hops
 
+    @property
+    def seconds_wanted(self) -> float:
+        """At least this much more audio is needed before anything can be yielded."""
+        return max(0, self._wanted - self._held) / self._rate
+
     def _decode_container(self, container: InputContainer, links: Links | None) -> Iterator[Array]:
-        for packet in _packets(container):
+        stream = container.streams.best("audio") or container.streams.audio[0]
+        assert isinstance(stream, av.AudioStream)
+        stream.codec_context.thread_count = 1
+        decode = stream.codec_context.decode
+        for packet in _packets(container, stream):
             if self.skipping:
                 self.skipped_seconds += float((packet.duration or 0) * packet.time_base)
                 frames = []
             else:
                 try:
-                    frames = packet.decode()
+                    frames = decode(packet)
                 except av.FFmpegError:
                     self.bad_packets += 1
                     continue
@@ -107,10 +121,16 @@ class Decoder:
         frame = self._fifo.read()
         if frame is None:
             return
-        hops = self.cutter.feed(pick_channel(_samples(frame), self._channel), frame.sample_rate)
-        self._wanted = self.cutter.samples_wanted(self._hops_at_once, frame.sample_rate)
-        if len(hops):
-            yield hops
+        self._rate = frame.sample_rate
+        if len(hops := self.cutter.feed(pick_channel(_samples(frame), self._channel), self._rate)):
+            self._ready.append(hops)
+        missing = self._hops_at_once - sum(map(len, self._ready))
+        self._wanted = self.cutter.samples_wanted(
+            min(missing if missing > 0 else self._hops_at_once, _HOPS_A_DRAIN), self._rate
+        )
+        if missing <= 0:
+            ready, self._ready = self._ready, []
+            yield ready[0] if len(ready) == 1 else np.concatenate(ready)
 
 
 def _starts_as_ogg(file: BinaryIO) -> bool:
@@ -120,10 +140,8 @@ def _starts_as_ogg(file: BinaryIO) -> bool:
     return start == b"OggS"
 
 
-def _packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
-    """The packets of the main audio stream, past damage and up to a truncated tail."""
-    stream = container.streams.best("audio") or container.streams.audio[0]
-    stream.codec_context.thread_count = 1
+def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator["av.Packet[Any]"]:
+    """A stream's packets, past damage and up to a truncated tail."""
     failed_reads = 0
     while failed_reads < _MOST_FAILED_READS:
         try:

@@ -14,6 +14,7 @@ _LOUDEST = 65_536.0
 # soxr hands over its output in bursts of up to this many samples.
 _RESAMPLER_BURST = 600
 _OFFSET_SHARE = 0.002
+_ONES = np.ones(HOP, np.float32)
 _NOTHING = np.zeros(0, np.float32)
 
 
@@ -56,7 +57,9 @@ class HopCutter:
             half_range = 2.0 ** (8 * block.dtype.itemsize - 1)
             scaled: Array = np.multiply(block, 1 / half_range, dtype=np.float32)
             return scaled - 1 if block.dtype.kind == "u" else scaled
-        if block.size and not -_LOUDEST <= float(block.min()) <= float(block.max()) <= _LOUDEST:
+        with np.errstate(all="ignore"):
+            plainly_valid = float(np.vecdot(block, block).sum()) <= _LOUDEST**2
+        if not plainly_valid:
             valid = np.abs(block) <= np.float32(_LOUDEST)
             self.invalid_samples += block.size - int(valid.sum())
             block = np.where(valid, block, 0)
@@ -71,8 +74,8 @@ class HopCutter:
 
 def _without_offset(hops: Array) -> Array:
     """Take a cheap converter's constant offset out of each hop. Music's own small mean is left, or hops would click."""
-    for hop in hops:
-        mean = float(hop.sum()) / HOP
-        if mean * mean > _OFFSET_SHARE * float(hop @ hop) / HOP:
-            hop -= mean
+    sums, energies = (hops @ _ONES).tolist(), np.vecdot(hops, hops).tolist()
+    for index, (total, energy) in enumerate(zip(sums, energies, strict=True)):
+        if total * total > _OFFSET_SHARE * HOP * energy:
+            hops[index] -= total / HOP
     return hops

@@ -4,11 +4,14 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import av
+import psutil
 
 DATA = Path(os.environ.get("GENRED_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
 GENRED = [str(Path(sys.executable).with_name("genred"))]
@@ -36,15 +39,25 @@ def radio_mp3(path):
     return path.stat().st_size / BYTES_A_SECOND
 
 
+def _watch_memory(process, peak):
+    """The kernel's own figure for a child starts from its parent's size, so the largest process is sampled instead."""
+    with suppress(psutil.Error):
+        while True:
+            time.sleep(0.1)
+            peak[0] = max(peak[0], *(each.memory_info().rss / 2**20 for each in (process, *process.children())))
+
+
 def measure(command, **options):
     """What a command costs, with its children."""
     started = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    peak = [0.0]
+    threading.Thread(target=_watch_memory, args=(psutil.Process(process.pid), peak), daemon=True).start()
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak[0])
 
 
 def free_port():

@@ -23,7 +23,7 @@ LIBROSA = {
 }
 
 
-def timed(work, *arguments, repeats=3):
+def timed(work, *arguments, repeats=5):
     costs = []
     for _ in range(repeats):
         wall, cpu = time.perf_counter(), time.process_time()
@@ -72,10 +72,14 @@ def kaldi_blocks(sound):
         done += len([mfcc.get_frame(index) for index in range(done, mfcc.num_frames_ready)])
 
 
+def load_and_mfcc(path, times):
+    essentia_mfcc(essentia_load(path))
+    return timed(lambda: [essentia_mfcc(essentia_load(path)) for _ in range(int(times))], repeats=1)
+
+
 def streaming(path):
     sound = essentia_load(path)
     return {
-        "Essentia load and MFCC": timed(lambda: essentia_mfcc(essentia_load(path))),
         "Essentia": timed(essentia_mfcc, sound),
         "librosa": timed(librosa_blocks, sound),
         "kaldi-native-fbank": timed(kaldi_blocks, sound),

@@ -54,42 +54,52 @@ def run_unpaced(*sources):
 
 
 def daemon():
+    """The machine's speed drifts, so the peer and plain decoding are measured again beside each recipe."""
     import av
 
-    def decode():
-        with av.open(str(radio)) as container:
-            for _ in container.decode(audio=0):
-                pass
+    def decoding():
+        started = time.process_time()
+        for _ in range(20):
+            with av.open(str(radio)) as container:
+                for _ in container.decode(audio=0):
+                    pass
+        return 20 * seconds / (time.process_time() - started)
 
-    speeds = {"PyAV decoding alone": seconds / least_cpu(decode)}
-    speeds["Essentia load and MFCC"] = essentia = seconds / peer("streaming", radio)["Essentia load and MFCC"]["cpu"]
+    rows = []
     for name in ("default", "plsa", "treeq", "treeq-lpc", "olvq1", "gmm"):
         model = name
         if name in ("treeq-lpc", "gmm"):
             measure(
                 [*GENRED, "train", GTZAN, "-r", name, "--set", "calibration_folds=0", "-o", model := scratch / name]
             )
-        speeds[f"genred run, `{name}`"] = 64 * seconds / least(run_unpaced(*[radio] * 64, "-m", model), 2).cpu
-    rows = [
-        [name, f"{speed:.0f}x", f"{speed / essentia:.2f}", f"{speed / speeds['PyAV decoding alone']:.2f}"]
-        for name, speed in speeds.items()
-    ]
-    return markdown(["64 streams, MP3 to events", "Real time", "To Essentia", "To decoding"], rows)
+        essentia = 10 * seconds / peer.__wrapped__("load_and_mfcc", radio, "10")["cpu"]
+        ours = 64 * seconds / measure(run_unpaced(*[radio] * 64, "-m", model, "--workers", 1)).cpu
+        alone = decoding()
+        rows.append(
+            [
+                f"`{name}`",
+                *(f"{speed:.0f}x" for speed in (ours, essentia, alone)),
+                f"{ours / essentia:.2f}",
+                f"{ours / alone:.2f}",
+            ]
+        )
+    return markdown(["64 streams", "genred run", "Essentia", "Decoding alone", "To Essentia", "To decoding"], rows)
 
 
 def mfcc():
-    import numpy as np
     from threadpoolctl import threadpool_limits
 
     from genred.audio.decode import load
     from genred.features.batch import Batch
     from genred.features.mfcc import Mfcc
 
-    hops, front_end = load(radio).reshape(-1, 1, 1, 8000), Mfcc(energy="c0")
-    speeds = {name: seconds / cost["cpu"] for name, cost in peer("streaming", radio).items() if "load" not in name}
+    hops, front_end = load(radio).reshape(-1, 8000), Mfcc(energy="c0")
+    speeds = {name: seconds / cost["cpu"] for name, cost in peer("streaming", radio).items()}
     fastest = max(speeds.values())
     for streams in (1, 64):
-        blocks, memories = np.repeat(hops[:100], streams, axis=1), [{} for _ in range(streams)]
+        # The same audio as the peers', dealt out among the streams.
+        blocks = hops[: len(hops) // streams * streams].reshape(streams, -1, 1, 8000).swapaxes(0, 1).copy()
+        memories = [{} for _ in range(streams)]
         with threadpool_limits(1):
             cpu = least_cpu(lambda: [front_end.describe_frames(Batch(block, memories)) for block in blocks])  # noqa: B023
         speeds[f"genred, {streams} at once"] = streams * len(blocks) / 2 / cpu

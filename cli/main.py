@@ -68,7 +68,8 @@ def _fail(message: object, code: int) -> NoReturn:
 
 def main() -> None:
     # Work is spread over processes; idle BLAS threads would spin and slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
     settle_allocator()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -1,5 +1,6 @@
 """Classifies a set of streams in batches. It exchanges only messages with the rest of the daemon."""
 
+import os
 import threading
 import time
 from collections import defaultdict, deque
@@ -11,7 +12,6 @@ from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ..models.listener import listen
 from ..models.model import Model
@@ -23,7 +23,7 @@ from .sources.start import start_source
 from .stream import Stream
 
 TICK_SECONDS = 0.5
-_HOPS_A_BATCH = 32
+_HOPS_A_BATCH = 16
 # With many streams, a short wait for more hops makes each far cheaper.
 _GATHER_SECONDS_A_STREAM = 0.0004
 _LONGEST_GATHER_SECONDS = 0.06
@@ -64,8 +64,12 @@ class Engine:
 
     def run(self) -> None:
         threading.Thread(target=self._receive_orders, name="orders", daemon=True).start()
+        if os.environ.get("OPENBLAS_NUM_THREADS") != "1" or os.environ.get("OMP_NUM_THREADS") != "1":
+            from threadpoolctl import threadpool_limits
+
+            threadpool_limits(1)
         try:
-            with threadpool_limits(1), suppress(ConnectionError):
+            with suppress(ConnectionError):
                 self._loop()
         finally:
             for stream in self._streams.values():

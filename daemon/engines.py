@@ -4,13 +4,13 @@ import logging
 import math
 import os
 import queue
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
+from typing import TYPE_CHECKING
 
 from ..audio.parallel import core_count
 from ..protocol import Event, Status
@@ -18,6 +18,9 @@ from .engine import Assignment, Engine
 from .loading import Loaded
 from .settings import StreamSettings
 from .stream import interruption
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +46,7 @@ class _Slot:
     def __init__(self) -> None:
         self.streams: dict[str, StreamSettings] = {}
         self.link: Connection | None = None
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: Popen[bytes] | None = None
         self.progress_at = self.started_at = self.restart_at = time.monotonic()
         self.delay = 0.0
 
@@ -52,6 +55,8 @@ class _Slot:
         if in_process:
             threading.Thread(target=_run_engine, args=(far_end,), name="engine", daemon=True).start()
         else:
+            import subprocess
+
             with far_end:
                 command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(far_end.fileno())]
                 # Its own session keeps Ctrl-C away, so that it can flush when the daemon tells it to stop.

@@ -1,8 +1,10 @@
 """Settings together with their models, ready to be put into effect."""
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ..errors import ModelError, UsageError
+from ..errors import GenredError, ModelError, UsageError
 from ..models.artifact import load_model, locate_model
 from .engine import LoadedModel
 from .settings import DaemonSettings
@@ -38,6 +40,23 @@ def load(settings: DaemonSettings, before: Loaded | None = None) -> Loaded:
             # Starting again cannot cure a configuration, and the exit code tells systemd so.
             raise UsageError(f"{settings.config}: {error}") if settings.config else error from None
     return Loaded(settings, models)
+
+
+class Reload(threading.Thread):
+    """Reads settings and models off the main loop. Once it has ended, it has either `loaded` or a `fault`."""
+
+    def __init__(self, read_settings: Callable[[], DaemonSettings], before: Loaded) -> None:
+        super().__init__(name="reload", daemon=True)
+        self._read_settings, self._before = read_settings, before
+        self.loaded: Loaded | None = None
+        self.fault = ""
+        self.start()
+
+    def run(self) -> None:
+        try:
+            self.loaded = load(self._read_settings(), self._before)
+        except Exception as error:
+            self.fault = str(error) if isinstance(error, GenredError) else f"internal error ({type(error).__name__})"
 
 
 def _require_reloadable(old: DaemonSettings, new: DaemonSettings) -> None:

@@ -5,18 +5,16 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import Any
 
 import zmq
 
-from ..errors import GenredError
 from ..protocol import HEARTBEAT_SECONDS, Event, Heartbeat, Status
 from ..system import Notifier
 from .control import ControlServer, Request
 from .engines import Engines
-from .loading import Loaded, load
+from .loading import Loaded, Reload, load
 from .publisher import SETTLE_SECONDS, Publisher
 from .roster import Roster
 from .settings import DaemonSettings
@@ -40,8 +38,7 @@ class Daemon:
         self._notifier = Notifier()
         self._on_events: Callable[[Sequence[Event]], None] = lambda events: None
         self._stopping = self._reload_wanted = self._started = self._finished = False
-        self._loader = ThreadPoolExecutor(1, "reload")
-        self._reloading: tuple[Future[Loaded], list[Request]] | None = None
+        self._reloading: tuple[Reload, list[Request]] | None = None
         self._reload_requests: list[Request] = []
         self._next_heartbeat = self._refusals_logged_at = -_REFUSAL_LOG_SECONDS
         with ExitStack() as resources:
@@ -84,6 +81,8 @@ class Daemon:
         return "failed" not in self._roster.healths()
 
     def _turn(self) -> None:
+        if not self._started and not self._stopping:
+            self._start_when_due()
         busy = self._publisher.replay() or self._reloading or not self._started
         watched = [*self._publisher.sockets, self._control.socket, *self._engines.descriptors]
         polled = zmq.zmq_poll([(each, zmq.POLLIN) for each in watched], _BUSY_POLL_MS if busy else _POLL_MS)
@@ -96,9 +95,7 @@ class Daemon:
             self._answer_requests()
         if self._stopping or self._finished:
             self._engines.stop()
-        elif not self._started:
-            self._start_when_due()
-        else:
+        elif self._started:
             self._attend_to_reload()
         if time.monotonic() > self._next_heartbeat:
             self._beat()
@@ -161,17 +158,16 @@ class Daemon:
     def _attend_to_reload(self) -> None:
         """Files are read in another thread. Nothing changes unless all of them are sound."""
         if not self._reloading and (self._reload_wanted or self._reload_requests):
-            future = self._loader.submit(lambda: load(self._read_settings(), self._loaded))
-            self._reloading, self._reload_requests, self._reload_wanted = (future, self._reload_requests), [], False
-        if not self._reloading or not self._reloading[0].done():
+            self._reloading = Reload(self._read_settings, self._loaded), self._reload_requests
+            self._reload_requests, self._reload_wanted = [], False
+        if not self._reloading or self._reloading[0].is_alive():
             return
-        (future, requests), self._reloading = self._reloading, None
-        if error := future.exception():
-            cause = error if isinstance(error, GenredError) else f"internal error ({type(error).__name__})"
-            answer: dict[str, Any] = {"error": f"nothing was reloaded: {cause}"}
+        (reload, requests), self._reloading = self._reloading, None
+        if not reload.loaded:
+            answer: dict[str, Any] = {"error": f"nothing was reloaded: {reload.fault}"}
             log.error("%s", answer["error"])
         else:
-            answer = self._adopt(future.result())
+            answer = self._adopt(reload.loaded)
             log.info("reloaded: %s", ", ".join(f"{len(names)} {what}" for what, names in answer.items()))
         for request in requests:
             self._control.reply(request, answer)

@@ -4,9 +4,12 @@ import base64
 import http.client
 import io
 import os
+import select
 import socket
 import ssl
 import string
+import threading
+import time
 import urllib.request
 import zlib
 from collections.abc import Iterator
@@ -24,12 +27,17 @@ MOST_REDIRECTS = 10
 # SHOUTcast gives a browser's user agent its status page.
 _HEADERS = {"User-Agent": "genred", "Accept": "*/*"}
 _ENDLESS_LENGTH = 2**31 - 1
+_SPACING_SECONDS = 0.008
 _REDIRECTS = (301, 302, 303, 307, 308)
 _ADVICE = {401: "check the user name and password", 403: "it refuses this listener", 404: "check the address"}
 
 
 class _Response(http.client.HTTPResponse):
     is_icy = False
+
+    def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
+        super().__init__(sock, *arguments, **options)
+        self.socket = sock
 
     def _read_status(self) -> Any:
         if self.fp.peek(1)[:1] != b"I":
@@ -54,6 +62,25 @@ def _tls(ca_file: str, _modified: float) -> ssl.SSLContext:
     if ca_file:
         context.load_verify_locations(ca_file)
     return context
+
+
+class _Spacing:
+    """Hundreds of connections at once overflow a server's queue, and each one that is dropped waits seconds."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._next: dict[str, float] = {}
+
+    def wait(self, server: str) -> None:
+        with self._lock:
+            now = time.monotonic()
+            self._next = {name: at for name, at in self._next.items() if at > now}
+            turn = self._next.get(server, now)
+            self._next[server] = turn + _SPACING_SECONDS
+        time.sleep(turn - now)
+
+
+_spacing = _Spacing()
 
 
 class _Handler(urllib.request.AbstractHTTPHandler):
@@ -141,8 +168,19 @@ class Body(AbstractContextManager["Body"]):
             data += more
         return self._unzipped(bytes(data), most)
 
-    def fileno(self) -> int:
-        return -1 if self._response.isclosed() else self._response.fileno()
+    def wait(self, count: int = 1, seconds: float = 0) -> bool:
+        """Whether `count` bytes, or the end, arrive within `seconds`. It knows only of bytes that are in the kernel."""
+        if self._peeked or self._response.isclosed():
+            return True
+        connection, poller = self._response.socket, select.poll()
+        poller.register(connection, select.POLLIN)
+        if count == 1:
+            return bool(poller.poll(1000 * seconds))
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, count)
+        try:
+            return bool(poller.poll(1000 * seconds))
+        finally:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, 1)
 
     def close(self) -> None:
         self._response.close()
@@ -188,6 +226,7 @@ class Fetcher:
             headers = headers | {"Authorization": f"Basic {base64.b64encode(self._logins[origin]).decode()}"}
         path, query = quote(url.path, string.punctuation), quote(url.query, string.punctuation)
         address = url._replace(netloc=origin[1], path=path, query=query, fragment="").geturl()
+        _spacing.wait(origin[1])
         return address, self._opener.open(
             urllib.request.Request(address, headers=_HEADERS | headers), timeout=PATIENCE_SECONDS
         )
