@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+import scipy
 
 from ..models.calibration import Calibration
 from ..models.familiarity import Familiarity
@@ -73,6 +72,8 @@ def _sharpness(trials: Trials) -> float:
     spread = float(trials.scores.std(axis=1).mean()) + 1e-9
 
     def loss(log_sharpness: float) -> float:
-        return -float(np.vdot(targets, log_softmax(trials.scores * (np.exp(log_sharpness) / spread), axis=1)))
+        return -float(
+            np.vdot(targets, scipy.special.log_softmax(trials.scores * (np.exp(log_sharpness) / spread), axis=1))
+        )
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-5, 6), method="bounded").x) / spread)
+    return float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-5, 6), method="bounded").x) / spread)

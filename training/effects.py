@@ -4,8 +4,8 @@ import io
 
 import av
 import numpy as np
+import scipy  # its subpackages load on first use, and scipy.signal takes a second
 import soxr
-from scipy import fft, signal
 
 from ..audio.decode import Decoder
 from ..audio.instruments import band
@@ -28,12 +28,12 @@ def change_speed(sound: Array, factor: float) -> Array:
 
 
 def convolve(sound: Array, response: Array) -> Array:
-    return np.asarray(signal.oaconvolve(sound, response.astype(np.float32))[: len(sound)])
+    return np.asarray(scipy.signal.oaconvolve(sound, response.astype(np.float32))[: len(sound)])
 
 
 def band_pass(sound: Array, low: float, high: float) -> Array:
     return np.asarray(
-        signal.sosfilt(signal.butter(2, (low, high), "bandpass", fs=RATE, output="sos"), sound), np.float32
+        scipy.signal.sosfilt(scipy.signal.butter(2, (low, high), "bandpass", fs=RATE, output="sos"), sound), np.float32
     )
 
 
@@ -44,9 +44,9 @@ def narrow_band(sound: Array, rate: float) -> Array:
 
 def colour(sound: Array, random: Random, decibels: float, *, tilt: float = 0.0) -> Array:
     """A smooth random equaliser, of about `decibels` either way, plus `tilt` dB an octave."""
-    octaves = np.log2(np.maximum(fft.rfftfreq(1024, 1 / RATE), 30) / 30)
+    octaves = np.log2(np.maximum(scipy.fft.rfftfreq(1024, 1 / RATE), 30) / 30)
     curve = np.interp(octaves, np.linspace(0, 8, 7), random.normal(0, decibels, 7)) + tilt * (octaves - 4)
-    return convolve(sound, np.roll(fft.irfft(10 ** (curve / 20)), 512) * np.hanning(1024))
+    return convolve(sound, np.roll(scipy.fft.irfft(10 ** (curve / 20)), 512) * np.hanning(1024))
 
 
 def add_noise(sound: Array, noise: Array, decibels_down: float, random: Random) -> Array:
@@ -79,12 +79,14 @@ def simulated_room(random: Random) -> Array:
 def compress(sound: Array, ratio: float, release_seconds: float) -> Array:
     """A broadcaster's processing: three bands compressed apart, and then peaks clipped softly."""
     sound = sound[: len(sound) - len(sound) % _GAIN_BLOCK]
-    low, below_high = (signal.sosfilt(signal.butter(2, edge, fs=RATE, output="sos"), sound) for edge in (200, 2500))
+    low, below_high = (
+        scipy.signal.sosfilt(scipy.signal.butter(2, edge, fs=RATE, output="sos"), sound) for edge in (200, 2500)
+    )
     keep = np.exp(-_GAIN_BLOCK / RATE / release_seconds)
     mixed = np.zeros(len(sound))
     for part in (low, below_high - low, sound - below_high):
         blocks = np.sqrt(np.square(part).reshape(-1, _GAIN_BLOCK).mean(axis=1))
-        level = np.maximum(blocks, signal.lfilter([1 - keep], [1, -keep], blocks))
+        level = np.maximum(blocks, scipy.signal.lfilter([1 - keep], [1, -keep], blocks))
         gains = np.maximum(level / rms(part), 0.25) ** (1 / ratio - 1)
         mixed += part * np.interp(np.arange(len(sound)) / _GAIN_BLOCK - 0.5, np.arange(len(gains)), gains)
     ceiling = 3.5 * rms(mixed)

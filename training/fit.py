@@ -177,7 +177,7 @@ def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: A
     # A vocabulary that never saw the labels cannot leak them, so it need not be fitted again.
     shared = None if recipe.projection.supervised or recipe.quantiser.supervised else (vocabulary, documents)
     parts = [(chosen[~mask], chosen[mask]) for mask in masks]
-    held_out = list(workers.map(partial(fitter.held_out_trials, shared), parts, "Calibrating"))
+    held_out = list((ALONE if shared else workers).map(partial(fitter.held_out_trials, shared), parts, "Calibrating"))
     trials = join(held_out) if held_out else fitter.trials(vocabulary, scorer, directions, chosen)
     counts = Counter(clip.genre for clip in clips)
     return Model(

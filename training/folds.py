@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ..units import Array
 from .clip import Clip
@@ -31,8 +30,8 @@ def group_clips(clips: Sequence[Clip], fingerprints: Mapping[Path, str], *, by_a
         links.append((index, first_with.setdefault(("audio", fingerprints.get(clip.path, str(clip.path))), index)))
         if by_artist and clip.artist and clip.genre not in lone:
             links.append((index, first_with.setdefault(("artist", clip.artist), index)))
-    graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(clips), len(clips)))
-    return connected_components(graph, directed=False)[1], lone
+    graph = scipy.sparse.coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(clips), len(clips)))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1], lone
 
 
 def held_out_parts(genres: Array, groups: Array, count: int, seed: int) -> list[Array]:
