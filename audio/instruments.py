@@ -29,7 +29,7 @@ def reverberate(sound: Array, seconds: float, wet: float, random: np.random.Gene
     return np.asarray(sound + wet * echo[: len(sound)])
 
 
-def kick(decay: float = 0.09) -> Array:
+def kick(decay: float) -> Array:
     times = _times(4 * decay)
     phase = 2 * np.pi * np.cumsum(48 + 130 * np.exp(-times / 0.02)) / RATE
     return np.asarray(np.tanh(2 * np.sin(phase)) * _envelope(times, 0.001, decay))

@@ -38,39 +38,42 @@ def _strings(random: np.random.Generator) -> Array:
     return reverberate(track, 2.0, 0.9, random)
 
 
-def _club(random: np.random.Generator) -> Array:
-    track, step = _blank(), 60 / 128 / 4
-    line = [33, 33, 45, 33, 33, 36, 33, 43, 33, 33, 45, 33, 31, 33, 40, 43]
+def _off_beat(random: np.random.Generator) -> Array:
+    track, step = _blank(), 60 / 74 / 4
     for tick in range(int(PIECE_SECONDS / step)):
-        sweep = 700 + 500 * np.sin(tick / 9)
-        _play(track, tick * step, saw(line[tick % 16], step, brightness=sweep, decay=0.1), 0.35)
-        _play(track, tick * step, saw(line[tick * 3 % 16] + 36, 2 * step, brightness=2500, decay=0.08), 0.1)
-        _play(track, tick * step, cymbal(0.05 if tick % 4 == 2 else 0.012, random), 0.1)
-        if tick % 4 == 0:
-            _play(track, tick * step, kick())
-        if tick % 16 == 0:
-            for pitch in (57, 60, 64):
-                _play(track, tick * step, saw(pitch, 16 * step, brightness=900, decay=9, attack=0.2), 0.06)
-    return reverberate(track, 0.8, 0.2, random)
+        at, beat = tick * step + 0.03 * (tick % 2), tick % 16
+        chord = (57, 60, 64, 69) if tick % 32 < 16 else (55, 59, 62, 67)
+        for pitch in chord if beat % 4 == 2 else ():
+            _play(track, at, saw(pitch + 12, 0.14, brightness=2500, decay=0.05), 0.3)
+        if beat in (0, 3, 4, 7, 10, 12, 13):
+            _play(track, at, saw(chord[beat % 3] - 24, 0.9 * step, brightness=150, decay=1), 0.9)
+        if beat % 8 == 4:
+            _play(track, at, kick(0.05), 0.8)
+            _play(track, at, snare(random), 0.4)
+        _play(track, at, cymbal(0.015, random), 0.07 if beat % 2 else 0.12)
+    return reverberate(track, 0.6, 0.15, random)
 
 
 def _guitars(random: np.random.Generator) -> Array:
-    strings, rhythm, step = _blank(), _blank(), 60 / 168 / 2
+    strings, rhythm, step = _blank(), _blank(), 0.18
     riff = [40, 40, 40, 43, 40, 40, 46, 45, 40, 40, 40, 43, 41, 41, 38, 38]
     for tick in range(int(PIECE_SECONDS / step)):
         at = tick * step + random.uniform(0, 0.015)
         for interval in (0, 7.03, 12.06):
             _play(strings, at, saw(riff[tick % 16] + interval, 1.3 * step, brightness=2500, decay=0.5))
+        if tick % 2 == 0:
+            lead = saw(random.choice([64, 67, 69, 71, 74]), 2 * step, brightness=2500, decay=1, vibrato=0.02)
+            _play(strings, at, lead, 0.6)
         _play(rhythm, at, saw(riff[tick % 16] - 12, step, brightness=300, decay=0.5), 0.25)
-        _play(rhythm, at, snare(random) if tick % 4 == 2 else kick(0.04), 0.5)
+        _play(rhythm, at, snare(random) if tick % 4 == 2 else kick(0.04), 0.9)
         _play(rhythm, at, cymbal(0.25, random), 0.07)
     amplified = band(np.tanh(12 * band(strings, 500, 5000)), 100, 4200)
-    return reverberate(0.45 * amplified + rhythm, 0.9, 0.5, random)
+    return reverberate(0.45 * amplified + rhythm, 0.9, 0.3, random)
 
 
 _PROGRAMME: dict[str, Callable[[np.random.Generator], Array] | None] = {
     "a string ensemble": _strings,
-    "a club track": _club,
+    "off-beat chords over a deep bass": _off_beat,
     "a pause": None,
     "distorted guitars": _guitars,
 }
