@@ -9,13 +9,13 @@ from .storage import atomic_write
 from .text import printable
 
 _STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; color: #1b1f24;
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 78rem; margin: 2rem auto; padding: 0 1rem; color: #1b1f24;
        background: #fff; }
 h2 { margin: 2.2rem 0 .6rem; border-bottom: 1px solid #d0d7de; } h3 { margin: 1.4rem 0 .4rem; font-size: 1rem; }
 .scroll { overflow-x: auto; } img, svg { max-width: 100%; height: auto; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .2rem .6rem; text-align: right; border-bottom: 1px solid #e6e9ed; white-space: nowrap; }
-.text { text-align: left; } td.text { white-space: normal; overflow-wrap: break-word; }
+table { border-collapse: collapse; font-size: .9em; font-variant-numeric: tabular-nums; }
+th, td { padding: .2rem .4rem; text-align: right; border-bottom: 1px solid #e6e9ed; white-space: nowrap; }
+.text { text-align: left; }
 """
 
 

@@ -55,7 +55,7 @@ def _off_beat(random: np.random.Generator) -> Array:
 
 
 def _guitars(random: np.random.Generator) -> Array:
-    strings, rhythm, step = _blank(), _blank(), 0.18
+    strings, rhythm, step = _blank(), _blank(), 0.13
     riff = [40, 40, 40, 43, 40, 40, 46, 45, 40, 40, 40, 43, 41, 41, 38, 38]
     for tick in range(int(PIECE_SECONDS / step)):
         at = tick * step + random.uniform(0, 0.015)
@@ -63,11 +63,11 @@ def _guitars(random: np.random.Generator) -> Array:
             _play(strings, at, saw(riff[tick % 16] + interval, 1.3 * step, brightness=2500, decay=0.5))
         if tick % 2 == 0:
             lead = saw(random.choice([64, 67, 69, 71, 74]), 2 * step, brightness=2500, decay=1, vibrato=0.02)
-            _play(strings, at, lead, 0.6)
+            _play(strings, at, lead, 0.5)
         _play(rhythm, at, saw(riff[tick % 16] - 12, step, brightness=300, decay=0.5), 0.25)
         _play(rhythm, at, snare(random) if tick % 4 == 2 else kick(0.04), 0.9)
-        _play(rhythm, at, cymbal(0.25, random), 0.07)
-    amplified = band(np.tanh(12 * band(strings, 500, 5000)), 100, 4200)
+        _play(rhythm, at, cymbal(0.25, random), 0.15)
+    amplified = band(np.tanh(30 * band(strings, 500, 5000)), 100, 4200)
     return reverberate(0.45 * amplified + rhythm, 0.9, 0.3, random)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictFloat, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from ..errors import UsageError
 from ..keys import ServerKeys
@@ -44,15 +44,19 @@ class _Secret(_Table):
 
 
 Secret = Annotated[_Secret, BeforeValidator(lambda value: value if isinstance(value, dict) else {"value": value})]
+# pydantic would take true for 1.
+_NOT_A_FLAG = BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)
+Number = Annotated[float, _NOT_A_FLAG]
+Count = Annotated[int, _NOT_A_FLAG]
 Several = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class _Defaults(_Table):
     model: str | None = None
-    window: StrictFloat | None = None
-    steadiness: StrictFloat | None = None
-    silence_db: StrictFloat | None = None
-    silence_seconds: StrictFloat | None = None
+    window: Number | None = None
+    steadiness: Number | None = None
+    silence_db: Number | None = None
+    silence_seconds: Number | None = None
     ca_file: str | None = None
     title_encoding: str | None = None
 
@@ -61,7 +65,7 @@ class _Stream(_Defaults):
     source: Secret
     username: Secret | None = None
     password: Secret | None = None
-    channel: StrictInt | None = None
+    channel: Count | None = None
     pcm: str | None = None
 
 
@@ -72,7 +76,7 @@ class _File(_Table):
     allow: Several = []
     insecure: bool | None = None
     metrics: str | None = None
-    workers: StrictInt | None = None
+    workers: Count | None = None
     defaults: _Defaults = _Defaults()
     streams: dict[str, _Stream] = {}
 

@@ -30,7 +30,7 @@ def _paint(name: str, more: str = "") -> str:
 def _bar(names: list[str], shares: Array) -> str:
     parts = (
         f'<span {_paint(name, f"width: {share:.3%}")} title="{html_text(name)} {share:.1%}">'
-        f"{f'{html_text(name)} {share:.0%}' if share > 0.07 else ''}</span>"
+        f"{f'{html_text(name)} {share:.0%}' if share > 0.008 * (len(name) + 5) else ''}</span>"
         for name, share in zip(names, shares.tolist(), strict=True)
         if share
     )

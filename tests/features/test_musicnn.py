@@ -69,3 +69,9 @@ def test_offline_a_wheel_serves_and_a_bad_one_leaves_nothing(tmp_path, programme
     genred("model", "get", "musicnn", "--from", wheel, env=env)
     assert sorted(path.name for path in cache.glob("*/*")) == ["LICENSE.md", "msd-musicnn.npz"]
     genred("classify", programme, "-m", "musicnn", env=env)
+
+
+def test_the_spectrogram_is_the_authors():
+    # Their patch starts ten seconds in, and is of a downmix that is 3 dB louder.
+    frames = np.lib.stride_tricks.sliding_window_view(real("clips/vibe-ace.ogg")[160_000 - 256 :], 512)[::256][:187]
+    assert np.abs(front_end.log_mel(frames, 2.0) - np.load(data("musicnn/patch.npy")))[:, :90].mean() < 0.005

@@ -73,7 +73,7 @@ export class Card {
       Object.assign(piece.style, { left: `${100 * left}%`, width: `${100 * width}%`, backgroundColor: colours.get(label) });
       piece.className = NOT_GENRES.has(label) ? "hatched" : "";
       piece.title = label;
-      piece.textContent = width > 0.025 * label.length ? label : "";
+      piece.textContent = width > 0.03 * label.length ? label : "";
       pieces.push(piece);
     });
     this.parts.ribbon.replaceChildren(...pieces);
