@@ -43,6 +43,8 @@ def report(
         require_writable(html, suffixes=(".html", ".htm"))
     zone = periods.time_zone(zone_name)
     bounds = periods.parse_bound(start, zone, is_end=False), periods.parse_bound(end, zone, is_end=True)
+    if bounds[0] is not None and bounds[1] is not None and bounds[0] >= bounds[1]:
+        raise UsageError("--from is not before --to; swap them")
     with open_history(database) as history:
         if not (stations := queries.stations(history, streams, *bounds)):
             raise GenredError(f"{database} holds nothing{' between --from and --to' if start or end else ' yet'}")
@@ -51,10 +53,7 @@ def report(
         elif log:
             sys.stdout.writelines(f"{line}\n" for line in reports.log_lines(history, stations, zone))
         else:
-            shares, title = (
-                reports.shares_of(history, stations, by, zone),
-                f"Share of airtime, %, in {zone or 'local time'}",
-            )
+            shares, title = reports.shares_of(history, stations, by, zone), reports.title(stations, zone)
             if html:
                 write_report(html, shares, title)
             if as_csv:

@@ -1,7 +1,7 @@
 """Subscribers. They know only the protocol."""
 
 from ..protocol import Change, Event, Heartbeat, Prediction, Status
-from .notices import Heard, Lost, Notice, Quiet, Restarted
+from .notices import Heard, Lost, Namesakes, Notice, Quiet, Restarted
 from .subscriber import AsyncSubscriber, Subscriber
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Heard",
     "Heartbeat",
     "Lost",
+    "Namesakes",
     "Notice",
     "Prediction",
     "Quiet",

@@ -8,7 +8,10 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import get_args
 
+from ..errors import suggest
+from ..protocol import Health, State
 from ..text import printable
 from .board import Board, Key, Row
 from .notices import Message
@@ -16,6 +19,9 @@ from .notices import Message
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 3.0
+DEAD = "dead"
+_DEAD_AIR = ("silence", "noise", "stalled", "failed", "unknown")
+_NO_DAEMON: Key = "", ""
 _KILL_SECONDS = 1.0
 _LONGEST_VALUE = 1000
 
@@ -39,6 +45,7 @@ class Actions:
     def __init__(self, command: str, *, dwell: float = 0.0, only: Collection[str] = ()) -> None:
         self._command, self._dwell = command, dwell
         self._only = {label.lower() for label in only}
+        self._unchecked = set(self._only)
         self._board = Board()
         self._tracks: dict[Key, _Track] = {}
         self._busy: set[Key] = set()
@@ -46,13 +53,30 @@ class Actions:
     def update(self, messages: Sequence[Message]) -> None:
         """Call this often, also with no messages."""
         now = time.monotonic()
-        for key in self._board.update(messages):
-            row, track = self._board.rows.get(key), self._tracks.setdefault(key, _Track())
-            label = row.label if row else "removed"
-            if label != track.label and label not in ("connecting", "live"):
-                track.label, track.since = label, now
-                self._busy.add(key)
+        touched = self._board.update(messages)
+        for key in touched:
+            row = self._board.rows.get(key)
+            self._relabel(key, row.label if row else "removed", now)
+            if row and row.scores and self._unchecked:
+                self._check_names(row)
+        if self._board.quiet and not self._board.rows:  # no stream is known, so none could say it
+            self._relabel(_NO_DAEMON, "unknown", now)
+        elif self._board.rows and _NO_DAEMON in self._tracks:
+            self._tracks[_NO_DAEMON].label = self._tracks[_NO_DAEMON].acted_on = ""
         self._busy = {key for key in self._busy if self._advance(key, self._tracks[key], now)}
+
+    def _relabel(self, key: Key, label: str, now: float) -> None:
+        track = self._tracks.setdefault(key, _Track())
+        label = DEAD if DEAD in self._only and label in _DEAD_AIR else label
+        if label != track.label and label not in ("connecting", "live"):
+            track.label, track.since = label, now
+            self._busy.add(key)
+
+    def _check_names(self, row: Row) -> None:
+        known = {DEAD, "unknown", *get_args(State), *get_args(Health), *map(str.lower, row.scores)}
+        for name in sorted(self._unchecked - known):
+            log.warning("the model of %s has no genre %r; %s", row.stream, name, suggest(name, known))
+        self._unchecked = set()
 
     def _advance(self, key: Key, track: _Track, now: float) -> bool:
         """Returns whether there is more to do for this stream."""
@@ -62,13 +86,15 @@ class Actions:
             track.process = track.overdue_since = None
         if track.label == track.acted_on:
             return track.process is not None
-        if track.acted_on is not None and now - track.since < self._dwell:
+        if (track.acted_on is not None or track.label == DEAD) and now - track.since < self._dwell:
             return True
         if not self._only or track.label.lower() in self._only:
             if track.process:
                 self._hurry(track, track.process, now)
                 return True
-            track.process = self._start(self._board.rows.get(key) or Row(*key, health="removed"), track)
+            track.process = self._start(
+                self._board.rows.get(key) or Row(*key, health="unknown" if key == _NO_DAEMON else "removed"), track
+            )
         track.acted_on = track.label
         return True
 

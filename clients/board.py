@@ -9,6 +9,8 @@ from .notices import Heard, Message, Quiet, Restarted
 
 Key: TypeAlias = tuple[str, str]
 """A daemon's name and a stream's."""
+# While one run keeps a stream going, another daemon with the same names is not let into it.
+RIVAL_SECONDS = 10.0
 
 
 @dataclass
@@ -44,6 +46,7 @@ class Board:
     def __init__(self) -> None:
         self.rows: dict[Key, Row] = {}
         self.quiet: set[str] = set()
+        self._superseded: set[Key] = set()
 
     def update(self, messages: Iterable[Message]) -> set[Key]:
         """Returns the keys that were touched. One that is no longer in `rows` has been removed."""
@@ -62,6 +65,9 @@ class Board:
 
     def _hear(self, key: Key, event: StreamEvent) -> None:
         row = self.rows.get(key) or self.rows.setdefault(key, Row(*key))
+        if row.run not in ("", event.run) and row.health == "live" and abs(event.time - row.time) < RIVAL_SECONDS:
+            return
+        self._superseded.discard(key)
         if isinstance(event, Status):
             row.health, row.detail = event.health, event.detail
             if event.health == "removed":
@@ -90,8 +96,9 @@ class Board:
             for key, row in self.rows.items()
             if row.daemon == heartbeat.daemon
             and row.stream not in current
-            and (row.run == heartbeat.run or row.health == "unknown")
+            and (row.run == heartbeat.run or key in self._superseded)
         }
+        self._superseded -= gone
         for key in gone:
             del self.rows[key]
         return gone
@@ -100,6 +107,8 @@ class Board:
         if isinstance(notice, Quiet):
             self.quiet.add(notice.endpoint)
         lost = {key for key, row in self.rows.items() if row.run == notice.run}
+        if isinstance(notice, Restarted):
+            self._superseded |= lost
         for key in lost:
             row = self.rows[key]
             row.health, row.detail = "unknown", "the daemon is not answering"

@@ -50,7 +50,7 @@ class Bridge:
         self._leftovers: set[Key] = set()
         self._news: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self._online_at: float | None = None
-        self._connected = self._ever_connected = False
+        self._connected = self._ever_connected = self._warned = False
         self._client = Client(CallbackAPIVersion.VERSION2, f"genred-{topics.bridge}")
         self._client.will_set(topics.will, "offline", qos=1, retain=True)
         self._client.reconnect_delay_set(1, 10)
@@ -133,6 +133,10 @@ class Bridge:
                 raise GenredError("the broker refused the login; give mqtt://USER@HOST and GENRED_MQTT_PASSWORD")
             if self._connected:
                 log.warning("lost the broker; still trying")
+            elif not self._ever_connected and not self._warned:
+                cause = "hung up; if it wants TLS, use mqtts://" if what == "disconnect" else f"refuses: {detail}"
+                log.warning("the broker %s; still trying", cause)
+                self._warned = True
             self._connected = False
             return set()
         log.info("connected to the broker")

@@ -1,11 +1,12 @@
 """What a subscriber works out for itself from the run and seq of events, and from their absence."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ..protocol import Event
+from ..protocol import Event, Heartbeat
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,16 @@ class Restarted:
     run: str
 
 
-Notice: TypeAlias = Lost | Quiet | Heard | Restarted
+@dataclass(frozen=True)
+class Namesakes:
+    """The daemons at two endpoints have the same name and both have `stream`, so clients cannot tell those apart."""
+
+    endpoint: str
+    daemon: str
+    stream: str
+
+
+Notice: TypeAlias = Lost | Quiet | Heard | Restarted | Namesakes
 Message: TypeAlias = Event | Notice
 
 
@@ -50,6 +60,8 @@ def describe_notice(message: Message) -> str | None:
     """Words for a notice that a person should know of."""
     if isinstance(message, Quiet):
         return f"no daemon answers at {message.endpoint}; still trying"
+    if isinstance(message, Namesakes):
+        return f"two daemons named {message.daemon} have the stream {message.stream}, and only one is followed; start one with --name"
     return f"{message.count} events on {message.topic} were lost" if isinstance(message, Lost) else None
 
 
@@ -62,6 +74,8 @@ class Watch:
         self._daemon = self._run = ""
         self._heard_at = time.monotonic()
         self._quiet = False
+        self._clashes: Counter[tuple[str, str]] = Counter()
+        self.heartbeat: Heartbeat | None = None
 
     def sift(self, event: Event) -> Iterator[Message]:
         """The event unless it is a repeat, after any notice that it gives rise to."""
@@ -80,6 +94,16 @@ class Watch:
             if event.seq > last + 1:
                 yield Lost(self._endpoint, topic, event.seq - last - 1)
             yield event
+
+    def compare(self, other: "Watch") -> Iterator[Namesakes]:
+        """Call this when a heartbeat has come. Two in a row are needed, since a restart looks the same for a moment."""
+        ours, theirs = self.heartbeat, other.heartbeat
+        if ours and theirs and ours.daemon == theirs.daemon and ours.run != theirs.run and not other._quiet:
+            self._clashes[ours.run, theirs.run] += 1
+            if self._clashes[ours.run, theirs.run] == 2:
+                yield from (
+                    Namesakes(self._endpoint, ours.daemon, name) for name in ours.streams if name in theirs.streams
+                )
 
     def check(self, patience: float) -> Iterator[Quiet]:
         if not self._quiet and time.monotonic() - self._heard_at > patience:

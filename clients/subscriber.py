@@ -121,7 +121,7 @@ class _Subscription:
         """All that has arrived, without waiting."""
         messages: list[Message] = [*self._pending]
         self._pending.clear()
-        for socket, watch in self._watches.items():
+        for number, (socket, watch) in enumerate(self._watches.items()):
             for _ in range(_MOST_QUEUED):
                 try:
                     event = decode(socket.recv_multipart(zmq.DONTWAIT))
@@ -131,6 +131,10 @@ class _Subscription:
                     self.malformed += 1
                     continue
                 messages.extend(watch.sift(event) if event else ())
+                if isinstance(event, Heartbeat):
+                    watch.heartbeat = event
+                    for earlier in list(self._watches.values())[:number]:
+                        messages.extend(watch.compare(earlier))
             messages.extend(watch.check(self._quiet_seconds))
         self.lost += sum(message.count for message in messages if isinstance(message, Lost))
         if "heartbeat" in self._kinds:

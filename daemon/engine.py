@@ -41,12 +41,14 @@ class LoadedModel(NamedTuple):
 class Assignment:
     """All the streams that an engine should have, and their models by the name in their settings.
 
-    `resume` has the last status of each stream that an earlier engine had.
+    `resume` has the last status of each stream that an earlier engine had, and `first_hops` its count of hops when
+    its source last changed.
     """
 
     streams: Sequence[StreamSettings]
     models: dict[str, LoadedModel]
     resume: dict[str, Status]
+    first_hops: dict[str, int]
 
 
 class Engine:
@@ -118,8 +120,9 @@ class Engine:
             model, stream = self._models[settings.model].model, self._streams.get(settings.name)
             if not stream:
                 resume = assignment.resume.get(settings.name)
+                heard = resume.hops - assignment.first_hops.get(settings.name, 0) if resume else 0
                 self._streams[settings.name] = Stream(
-                    settings, model, self._start(settings, resume), self._outbox, resume
+                    settings, model, self._start(settings, resume, heard), self._outbox, resume
                 )
                 continue
             if settings.source != stream.settings.source or stream.health == "failed":
@@ -128,9 +131,9 @@ class Engine:
             stream.configure(settings, model)
         self._send()
 
-    def _start(self, settings: StreamSettings, resume: Status | None = None) -> Inlet:
+    def _start(self, settings: StreamSettings, resume: Status | None = None, heard_before: int = 0) -> Inlet:
         inlet = Inlet(partial(self._notify, settings.name), self._turn)
-        inlet.heard_before = resume.hops if resume else 0
+        inlet.heard_before = heard_before
         if not resume or resume.health not in ("ended", "failed"):
             start_source(settings.name, settings.source, inlet)
         return inlet

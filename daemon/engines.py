@@ -4,11 +4,13 @@ import logging
 import math
 import os
 import queue
+import re
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from typing import TYPE_CHECKING
 
@@ -35,6 +37,16 @@ def _weight(stream: StreamSettings) -> float:
     return 1 / STREAMS_AN_ENGINE if stream.source.paced or stream.source.endless else 1
 
 
+def _inherited(loaded: Loaded | None) -> list[int]:
+    """The descriptors that a shell hands over for sources written <(command)."""
+    locations = [stream.source.location for stream in loaded.settings.streams] if loaded else []
+    return [
+        int(found[2])
+        for path in locations
+        if (found := re.fullmatch(r"/(dev|proc/self)/fd/(\d+)", path)) and os.path.exists(path)
+    ]
+
+
 def _run_engine(link: Connection) -> None:
     with link:
         Engine(link).run()
@@ -45,12 +57,13 @@ class _Slot:
 
     def __init__(self) -> None:
         self.streams: dict[str, StreamSettings] = {}
+        self.first_hops: dict[str, int] = {}
         self.link: Connection | None = None
         self.process: Popen[bytes] | None = None
         self.progress_at = self.started_at = self.restart_at = time.monotonic()
         self.delay = 0.0
 
-    def start(self, *, in_process: bool) -> None:
+    def start(self, *, in_process: bool, inherited: list[int]) -> None:
         link, far_end = Pipe()
         if in_process:
             threading.Thread(target=_run_engine, args=(far_end,), name="engine", daemon=True).start()
@@ -61,7 +74,7 @@ class _Slot:
                 command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(far_end.fileno())]
                 # Its own session keeps Ctrl-C away, so that it can flush when the daemon tells it to stop.
                 self.process = subprocess.Popen(
-                    command, stdout=subprocess.DEVNULL, pass_fds=[far_end.fileno()], start_new_session=True
+                    command, stdout=subprocess.DEVNULL, pass_fds=[far_end.fileno(), *inherited], start_new_session=True
                 )
         self.link, self.progress_at, self.started_at = link, time.monotonic(), time.monotonic()
         self.orders: queue.SimpleQueue[Assignment | None] = queue.SimpleQueue()
@@ -108,20 +121,34 @@ class Engines:
         """When the slowest engine was last heard."""
         return min((slot.progress_at for slot in self._slots), default=time.monotonic())
 
-    def assign(self, loaded: Loaded) -> None:
+    def assign(self, loaded: Loaded) -> list[Event]:
+        """Returns the removals that no engine is there to announce."""
         self._loaded = loaded
         streams = {stream.name: stream for stream in loaded.settings.streams}
+        orphans = [
+            status
+            for slot in self._slots
+            if not slot.link
+            for name, status in self._statuses(slot).items()
+            if name not in streams
+        ]
         useful = min(core_count(), math.ceil(sum(map(_weight, streams.values()))))
         wanted = min(loaded.settings.workers or useful, len(streams))
         while len(self._slots) < wanted:
             self._slots.append(slot := _Slot())
-            slot.start(in_process=wanted == 1)
+            slot.start(in_process=wanted == 1, inherited=_inherited(loaded))
         for slot in self._slots:
+            slot.first_hops = {
+                name: slot.first_hops.get(name, 0) if slot.streams[name].source == streams[name].source else status.hops
+                for name, status in self._statuses(slot).items()
+                if name in streams
+            }
             slot.streams = {name: streams.pop(name) for name in slot.streams if name in streams}
         for name, stream in streams.items():
             min(self._slots, key=lambda slot: len(slot.streams)).streams[name] = stream
         for slot in self._slots:
             self._send_streams(slot, {})
+        return [replace(status, time=time.time(), health="removed", detail="") for status in orphans]
 
     def receive(self, ready: set[object]) -> Iterator[list[Event]]:
         now = time.monotonic()
@@ -154,7 +181,7 @@ class Engines:
     def _send_streams(self, slot: _Slot, resume: dict[str, Status]) -> None:
         if slot.link and self._loaded:
             models = {stream.model: self._loaded.models[stream.model] for stream in slot.streams.values()}
-            slot.orders.put(Assignment(list(slot.streams.values()), models, resume))
+            slot.orders.put(Assignment(list(slot.streams.values()), models, resume, slot.first_hops.copy()))
 
     def _lose(self, slot: _Slot, how: str) -> list[Event]:
         """Returns the events that its streams can no longer send for themselves."""
@@ -171,7 +198,7 @@ class Engines:
 
     def _replace(self, slot: _Slot) -> None:
         try:
-            slot.start(in_process=False)
+            slot.start(in_process=False, inherited=_inherited(self._loaded))
         except OSError as error:
             log.error("cannot start an engine: %s", error.strerror)
             slot.restart_at = time.monotonic() + _LONGEST_DELAY

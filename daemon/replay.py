@@ -1,6 +1,7 @@
 """Publishing saved events again."""
 
 import json
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,9 +9,19 @@ from pathlib import Path
 import zmq
 
 from ..errors import GenredError, UsageError
-from ..protocol import HEARTBEAT_SECONDS, MAX_EVENT_BYTES, Heartbeat, ProtocolError, Status, StreamEvent, from_map
+from ..protocol import (
+    HEARTBEAT_SECONDS,
+    MAX_EVENT_BYTES,
+    Heartbeat,
+    Prediction,
+    ProtocolError,
+    Status,
+    StreamEvent,
+    from_map,
+)
 from .publisher import SETTLE_SECONDS, Publisher
 from .settings import DaemonSettings
+from .stream import STATUS_SECONDS
 
 _POLL_SECONDS = 0.05
 
@@ -45,8 +56,12 @@ class Replay:
             raise UsageError(f"{path} is not a file; save the events first")
         self._path = path
         self._streams: dict[str, dict[str, None]] = {}
+        self._longest_gap = math.inf
         for event in read_events(path):  # a bad line shows before anything is published
             self._streams.setdefault(event.daemon, {})[event.stream] = None
+            if isinstance(event, Prediction):
+                # A daemon is never silent for longer. A recording starts with a change that may be hours old.
+                self._longest_gap = STATUS_SECONDS + 1
         if not self._streams:
             raise GenredError(f"{path} holds no events; save some with `genred watch --json`")
         self.publisher = Publisher(context, settings)
@@ -59,10 +74,11 @@ class Replay:
             self._attend(_POLL_SECONDS)
             if self.publisher.has_subscriber:
                 self._wait_until(time.monotonic() + SETTLE_SECONDS)
-        started, first = time.monotonic(), None
+        due, reached = time.monotonic(), math.inf
         for event in read_events(self._path):
-            first = event.time if first is None else first
-            self._wait_until(started + (event.time - first) / speed)
+            due += min(max(event.time - reached, 0), self._longest_gap) / speed
+            reached = event.time if reached == math.inf else max(reached, event.time)
+            self._wait_until(due)
             if isinstance(event, Status) and event.health == "removed":
                 self._streams[event.daemon].pop(event.stream, None)
             else:

@@ -174,9 +174,9 @@ class Daemon:
 
     def _adopt(self, loaded: Loaded) -> dict[str, list[str]]:
         difference, self._loaded = loaded.difference(self._loaded), loaded
+        self._publish(self._engines.assign(loaded))
         self._roster.expect(loaded.settings.streams)
         self._publisher.make_room(len(loaded.settings.streams))
         if loaded.settings.keys:
             self._publisher.doorman.allowed = loaded.settings.keys.allowed
-        self._engines.assign(loaded)
         return difference

@@ -24,7 +24,7 @@ def time_zone(name: str | None) -> tzinfo | None:
     if name.lower() in known:
         return zoneinfo.ZoneInfo(known[name.lower()])
     cities = {key.rpartition("/")[2]: each for key, each in sorted(known.items())}
-    near = difflib.get_close_matches(name.lower().rpartition("/")[2], cities, n=1)
+    near = difflib.get_close_matches(name.lower().rpartition("/")[2], cities, n=1, cutoff=0.75) if len(name) > 4 else []
     raise UsageError(
         f"unknown time zone {name!r}; "
         + (f"did you mean {cities[near[0]]!r}?" if near else "write it like Europe/Berlin")

@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -40,7 +41,7 @@ class Station(NamedTuple):
 def stations(
     database: sqlite3.Connection, names: Sequence[str], start: float | None, end: float | None
 ) -> list[Station]:
-    """Where a bound is not given, it is the stream's first or last observation."""
+    """Where a bound is not given, it is the stream's first or last observation. The future is left out."""
     known = database.execute("SELECT * FROM streams ORDER BY name, daemon").fetchall()
     for name in set(names) - {row[2] for row in known}:
         raise UsageError(f"the history has no stream {name!r}; {suggest(name, {row[2] for row in known})}")
@@ -51,7 +52,8 @@ def stations(
         spans = [span for span in (last, still_open.get(number)) if span]
         if spans:
             its_start = min(first or math.inf, *(span.start for span in spans)) if start is None else start
-            its_end = max(span.end for span in spans) if end is None else end
+            latest = max(span.end for span in spans)
+            its_end = latest if end is None else min(end, max(latest, time.time()))
             found += [Station(number, daemon, name, its_start, its_end)] * (its_start < its_end)
     return found
 

@@ -13,8 +13,8 @@ from ...errors import GenredError
 from ...protocol import Prediction, Status
 from ...storage import require_writable
 from ...units import HOP_SECONDS
-from ..board import Key
-from ..notices import Message
+from ..board import RIVAL_SECONDS, Key
+from ..notices import Message, Restarted
 from . import store
 from .store import DAY, Span
 
@@ -34,7 +34,6 @@ class _Cursor:
     span: Span | None = None
     limit: float = math.inf
     last: Prediction | Status | None = None
-    status_seq: int = 0
 
 
 class Recorder:
@@ -50,10 +49,17 @@ class Recorder:
     def update(self, messages: Sequence[Message]) -> None:
         """Call this often, also with no messages."""
         for message in messages:
-            if isinstance(message, Prediction):
-                self._hear(self._cursor(message), message)
-            elif isinstance(message, Status):
-                self._hear_status(self._cursor(message), message)
+            if isinstance(message, Restarted):
+                for cursor in self._cursors.values():
+                    cursor.last = None if cursor.last and cursor.last.run == message.run else cursor.last
+            elif isinstance(message, Prediction | Status):
+                last = (cursor := self._cursor(message)).last
+                if last and last.run != message.run and abs(message.time - last.time) < RIVAL_SECONDS:
+                    continue
+                if isinstance(message, Prediction):
+                    self._hear(cursor, message)
+                else:
+                    self._hear_status(cursor, message)
         if time.monotonic() > self._committed_at + COMMIT_SECONDS:
             self.commit()
 
@@ -89,9 +95,6 @@ class Recorder:
     def _hear_status(self, cursor: _Cursor, event: Status) -> None:
         last = cursor.last
         nothing_missed = last and last.run == event.run and last.position == event.position
-        if isinstance(last, Status):
-            nothing_missed = nothing_missed and event.seq == cursor.status_seq + 1
-        cursor.status_seq = event.seq
         if last and nothing_missed and (event.health in _OUTAGES or isinstance(last, Status)):
             # A status that says `live` is sent just after the first hop, which is not outage.
             self._observe(cursor, last.time, event.time - HOP_SECONDS * (event.health == "live"), "outage")

@@ -67,6 +67,11 @@ class Shares:
             )
 
 
+def title(stations: Sequence[Station], zone: tzinfo | None) -> str:
+    start, end = local(min(each.start for each in stations), zone), local(max(each.end for each in stations), zone)
+    return f"Share of airtime, %, from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}, in {zone or 'local time'}"
+
+
 def shares_of(database: sqlite3.Connection, stations: Sequence[Station], by: Period, zone: tzinfo | None) -> Shares:
     named = periods(min(each.start for each in stations), max(each.end for each in stations), by, zone)
     airtime = queries.airtime(database, stations, list(named))

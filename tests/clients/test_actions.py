@@ -3,6 +3,8 @@ from contextlib import contextmanager
 
 import psutil
 
+from genred.clients import Quiet
+from genred.clients.actions import Actions
 from support.processes import GENRED, eventually, running
 from support.publishing import Feed
 
@@ -50,3 +52,20 @@ def test_a_hanging_command_holds_up_neither_other_streams_nor_its_successor(tmp_
         feed.change(genre="blues")
         assert [line.split()[0] for line in lines(3)] == ["jazz", "rock", "blues"]
         assert not psutil.pid_exists(hanging)
+
+
+def test_dead_air_of_changing_kinds_is_one_alarm(tmp_path):
+    with acting(tmp_path, 'echo "$GENRED_STREAM $GENRED_LABEL" >> log', "--genre", "dead", "--dwell", 1) as (feed, _):
+        feed.change("pause", None, state="silence")
+        time.sleep(0.2)
+        feed.change("pause")
+        for state in ("silence", "noise") * 5:
+            feed.change("off", None, state=state)
+            time.sleep(0.2)
+        assert (tmp_path / "log").read_text() == "off dead\n"
+
+
+def test_a_daemon_that_never_answers_is_unknown(tmp_path):
+    actions = Actions(f'echo "$GENRED_LABEL" > {tmp_path}/log')
+    actions.update([Quiet("tcp://127.0.0.1:1", "", "")])
+    eventually(lambda: (tmp_path / "log").exists() and (tmp_path / "log").read_text() == "unknown\n")

@@ -56,16 +56,16 @@ def spans(path):
 
 def test_known_spans_across_midnight_and_the_night_that_the_clocks_go_back(tmp_path):
     parts = [("jazz", 900), ("outage", 63), ("speech", 237), ("unseen", 600), ("rock", 4 * 3600)]
-    path = record(tmp_path / "history.db", broadcast(datetime(2026, 10, 24, 23, 50, tzinfo=BERLIN).timestamp(), parts))
+    path = record(tmp_path / "history.db", broadcast(datetime(2025, 10, 25, 23, 50, tzinfo=BERLIN).timestamp(), parts))
     second_day = {"jazz": 300, "outage": 63, "speech": 237, "unknown": 600, "rock": 4 * 3600}
-    expected = {("2026-10-24", "jazz"): 600} | {("2026-10-25", label): seconds for label, seconds in second_day.items()}
+    expected = {("2025-10-25", "jazz"): 600} | {("2025-10-26", label): seconds for label, seconds in second_day.items()}
     assert airtime(path) == pytest.approx(expected, abs=1)
     by_hour = airtime(path, "--by", "hour")
-    assert by_hour["2026-10-25 02:00+02:00", "rock"] == by_hour["2026-10-25 02:00+01:00", "rock"] == 3600
-    assert sum(airtime(path, "--from", "2026-10-25", "--to", "2026-10-25").values()) == pytest.approx(25 * 3600)
-    assert airtime(path, "--by", "hour", "--tz", "Asia/Kathmandu")["2026-10-25 03:00+05:45", "jazz"] == 900
+    assert by_hour["2025-10-26 02:00+02:00", "rock"] == by_hour["2025-10-26 02:00+01:00", "rock"] == 3600
+    assert sum(airtime(path, "--from", "2025-10-26", "--to", "2025-10-26").values()) == pytest.approx(25 * 3600)
+    assert airtime(path, "--by", "hour", "--tz", "Asia/Kathmandu")["2025-10-26 03:00+05:45", "jazz"] == 900
     assert (
-        "2026-10-25 00:05:00+02:00      1:03  outage"
+        "2025-10-26 00:05:00+02:00      1:03  outage"
         in genred("report", "--db", path, "--log", "--tz", "europe/berlin").stdout
     )
 

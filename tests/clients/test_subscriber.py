@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from genred.clients import AsyncSubscriber, Change, Lost, Prediction, Quiet, Restarted, Subscriber
+from genred.clients import AsyncSubscriber, Change, Lost, Namesakes, Prediction, Quiet, Restarted, Subscriber
+from genred.clients.board import Board
 from genred.errors import UsageError
 from support.processes import daemon, eventually
 from support.publishing import Feed
@@ -63,3 +64,23 @@ def test_a_daemon_that_goes_quiet_and_restarts_is_reported():
 def test_wrong_arguments(arguments):
     with pytest.raises(UsageError):
         Subscriber(**arguments)
+
+
+def test_daemons_that_share_a_name_do_not_disturb_each_other():
+    board = Board()
+    with Feed(run="1") as one, Feed(run="2") as two, Subscriber([one.endpoint, two.endpoint]) as subscriber:
+        for feed, genre in ((one, "jazz"), (two, "metal")):
+            feed.await_subscriber()
+            feed.hear("both", genre)
+            feed.hear(genre, genre)
+            feed.heartbeat("both", genre)
+            while (feed.daemon, genre) not in board.rows:
+                board.update(subscriber.drain(5))
+        two.heartbeat("both", "metal")
+        assert notices(subscriber, Namesakes) == [Namesakes(two.endpoint, "host", "both")]
+        board.update([Quiet(two.endpoint, "host", "2"), one.heartbeat("both", "jazz")])
+    assert {stream: row.label for (_, stream), row in board.rows.items()} == {
+        "both": "jazz",
+        "jazz": "jazz",
+        "metal": "unknown",
+    }

@@ -1,13 +1,14 @@
 """More than one process, and more than one daemon."""
 
 import signal
+import subprocess
 
 import psutil
 import pytest
 
 from genred.clients import Subscriber
 from genred.clients.board import Board
-from support.processes import daemon, eventually, genred, json_lines
+from support.processes import GENRED, daemon, eventually, genred, json_lines
 from support.sound import mp3, real
 
 
@@ -62,3 +63,8 @@ def test_two_daemons_behind_one_client(programme):
         eventually(lambda: healths() == {"east": "live", "west": "live"})
         east.process.kill()
         eventually(lambda: healths() == {"east": "unknown", "west": "live"})
+
+
+def test_workers_can_read_a_shells_pipes(programme):
+    script = f'"$@" run a=<(cat {programme}) b=<(cat {programme}) --workers 2 --bind "tcp://127.0.0.1:*"'
+    assert subprocess.check_output(["bash", "-c", script, "-", *GENRED], text=True).count("silence") == 2
