@@ -61,7 +61,7 @@ def describe_notice(message: Message) -> str | None:
     if isinstance(message, Quiet):
         return f"no daemon answers at {message.endpoint}; still trying"
     if isinstance(message, Namesakes):
-        return f"two daemons named {message.daemon} have the stream {message.stream}, and only one is followed; start one with --name"
+        return f"two daemons named {message.daemon} have the stream {message.stream}; start one with another --name"
     return f"{message.count} events on {message.topic} were lost" if isinstance(message, Lost) else None
 
 
