@@ -13,6 +13,7 @@ SILENCE_SECONDS = 2.0
 _WEIGHT = 0.6
 _CHANGE = 0.004
 _TO_SWITCH = 0.9
+_RESUMES = 3.0
 _LEAST_MUSIC = 0.1
 
 
@@ -41,8 +42,10 @@ class Gate:
     def _step(self, level_db: float, sounds: list[float]) -> Passage:
         if level_db < self._silence_db:
             self._quiet_hops += 1
-            if self._quiet_hops >= self._silence_hops:
-                self._state, self._belief = "silence", [1.0, 1.0, 1.0]
+            if self._quiet_hops >= self._silence_hops and self._state != "silence":
+                # The first segment after a pause is half silence and says little, so what came before gets the benefit.
+                self._belief = [_RESUMES if state == self._state else 1.0 for state in STATES[:3]]
+                self._state = "silence"
             return Passage(self._state, False)
         self._quiet_hops = 0
         belief = [(before + _CHANGE) * now**_WEIGHT for before, now in zip(self._belief, sounds, strict=True)]

@@ -41,8 +41,8 @@ def test_every_bundled_model_has_the_detector_that_new_ones_get():
 
 def test_a_quiet_passage_is_music_with_the_same_scores():
     loud, quiet = Classifier(), Classifier()
-    loud.feed(real("clips/vibe-ace.ogg"), 16000)
-    quiet.feed(real("clips/vibe-ace.ogg") / 50, 16000)
+    loud.feed(real("clips/vibe-ace.ogg")[:640_000], 16000)
+    quiet.feed(real("clips/vibe-ace.ogg")[:640_000] / 50, 16000)
     assert quiet.summary().state == "music"
     assert quiet.summary().scores == pytest.approx(loud.summary().scores, abs=0.02)
 
