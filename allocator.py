@@ -1,7 +1,9 @@
-"""The C library's memory allocator."""
+"""Keeping a process's memory quick to get and flat over months."""
 
 import ctypes
+import gc
 import os
+import time
 from contextlib import suppress
 
 _ALLOCATOR = (
@@ -22,3 +24,17 @@ def settle_allocator() -> None:
             os.environ[variable] = str(value)
             with suppress(AttributeError, OSError):  # another C library
                 ctypes.CDLL(None).mallopt(option, value)
+
+
+_TIDY_SECONDS = 20.0
+_tidied_at = time.monotonic()
+
+
+def tidy_memory_when_due() -> None:
+    """A lost connection leaves its decoder in a reference cycle: too few objects to prompt a collection, but large."""
+    global _tidied_at
+    if time.monotonic() > _tidied_at + _TIDY_SECONDS:
+        _tidied_at = time.monotonic()
+        gc.collect()
+        with suppress(AttributeError, OSError):
+            ctypes.CDLL(None).malloc_trim(0)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..allocator import tidy_memory_when_due
 from ..models.listener import listen
 from ..models.model import Model
 from ..protocol import Event, Status
@@ -93,6 +94,7 @@ class Engine:
                 for stream in self._streams.values():
                     stream.check(started)
                 self._send(even_if_empty=True)
+                tidy_memory_when_due()
             if live and len(self._streams) > 1:
                 gather = min(_GATHER_SECONDS_A_STREAM * len(self._streams), _LONGEST_GATHER_SECONDS)
                 time.sleep(max(0, started + gather - time.monotonic()))

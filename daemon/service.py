@@ -10,6 +10,7 @@ from typing import Any
 
 import zmq
 
+from ..allocator import tidy_memory_when_due
 from ..protocol import HEARTBEAT_SECONDS, Event, Heartbeat, Status
 from ..system import Notifier
 from .control import ControlServer, Request
@@ -127,6 +128,7 @@ class Daemon:
         now = time.monotonic()
         self._next_heartbeat = now + HEARTBEAT_SECONDS
         self._publish([Heartbeat(time=time.time(), streams=list(self._roster.entries))])
+        tidy_memory_when_due()
         counts = Counter(self._roster.healths())
         self._notifier.send("STATUS=" + ", ".join(f"{count} {health}" for health, count in counts.most_common()))
         doorman = self._publisher.doorman
