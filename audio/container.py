@@ -18,6 +18,8 @@ _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versi
 _NO_OTHER_INPUTS = {"protocol_whitelist": "none"}
 # Left alone, FFmpeg would sit on a minute of a live stream before it was sure of the format.
 _LIVE = {"formatprobesize": "8192", "probesize": "65536", "analyzeduration": "100000", "ignore_length": "1"}
+# It would also index a megabyte's worth of packets, for seeks that never come.
+_LIVE["indexmem"] = "1024"
 _MOST_WAV_CHUNKS = 64
 
 

@@ -50,7 +50,8 @@ def run(
     import threading
     from contextlib import nullcontext
 
-    signal.signal(signal.SIGHUP, signal.SIG_IGN if config else signal.getsignal(signal.SIGHUP))
+    if config:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a daemon to reload
 
     from ..clients.display import display, without_waiting
     from ..daemon.loading import load
@@ -91,6 +92,5 @@ def run(
     ):
         succeeded = daemon.run(offer)
     sys.stdout.flush()
-    os._exit(
-        0 if succeeded else 1
-    )  # sources' threads may be inside FFmpeg, where the interpreter's clean-up would trip
+    # Sources' threads may be inside FFmpeg, where the interpreter's clean-up would trip.
+    os._exit(0 if succeeded else 1)
