@@ -9,6 +9,8 @@ import tempfile
 import threading
 import time
 import urllib.request
+from contextlib import suppress
+from http.client import IncompleteRead
 from pathlib import Path
 
 import psutil
@@ -27,7 +29,7 @@ GENRES = load_model().labels
 
 
 def read_all(url):
-    with urllib.request.urlopen(url) as response:
+    with urllib.request.urlopen(url) as response, suppress(IncompleteRead):
         while response.read(1 << 16):
             pass
 
