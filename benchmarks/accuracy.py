@@ -11,10 +11,11 @@ from programme import running_order, stability
 
 from genred.audio.decode import load, load_samples
 from genred.models import Classifier, Listening, load_model
-from genred.training import effects, tables
-from genred.training.evaluate import Evaluation, Outcome
-from genred.training.manifest import read_manifest
-from genred.training.measures import interval, measure
+from genred.training.data import effects
+from genred.training.data.manifest import read_manifest
+from genred.training.evaluation import tables
+from genred.training.evaluation.evaluate import Evaluation, Outcome
+from genred.training.evaluation.measures import interval, measure
 from genred.training.workers import Workers
 from genred.units import HOP, RATE
 

@@ -8,7 +8,7 @@ from genred.features.batch import Batch
 from genred.features.frames import sliding
 from genred.features.musicnn.front_end import Musicnn, log_mel
 from genred.features.musicnn.network import patch_tags
-from genred.training.manifest import read_manifest
+from genred.training.data.manifest import read_manifest
 
 streamed, patches = [], []
 for clip in read_manifest(DATA / "gtzan/manifest.csv"):

@@ -9,13 +9,13 @@ import numpy as np
 from common import DATA, markdown
 
 from genred.audio.decode import load
-from genred.training import plots
-from genred.training.evaluate import Evaluation, evaluate_recipe, run_splits, uncalibrated
-from genred.training.library import read_library
-from genred.training.measures import measure
-from genred.training.plans import Plan, Split
+from genred.training.data.library import read_library
+from genred.training.data.recordings import Recordings
+from genred.training.evaluation import plots
+from genred.training.evaluation.evaluate import Evaluation, evaluate_recipe, run_splits, uncalibrated
+from genred.training.evaluation.measures import measure
+from genred.training.evaluation.plans import Plan, Split
 from genred.training.recipe import load_recipe
-from genred.training.recordings import Recordings
 from genred.training.workers import Workers
 from genred.units import RATE
 

@@ -7,9 +7,9 @@ from common import DATA, markdown
 
 from genred.audio.parallel import map_files
 from genred.errors import AudioError
+from genred.library.similar import signature
 from genred.models import bundled_models, load_model
-from genred.training.manifest import read_manifest
-from genred.training.similar import signature
+from genred.training.data.manifest import read_manifest
 
 if __name__ == "__main__":
     clips = [clip for clip in read_manifest(DATA / "gtzan/manifest.csv") if clip.split == "test"]

@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 from common import DATA, markdown
 
-from genred.training.evaluate import run_splits
-from genred.training.manifest import read_manifest
-from genred.training.plans import Split
+from genred.training.data.manifest import read_manifest
+from genred.training.data.recordings import Recordings
+from genred.training.evaluation.evaluate import run_splits
+from genred.training.evaluation.plans import Split
 from genred.training.recipe import load_recipe
-from genred.training.recordings import Recordings
 from genred.training.workers import Workers
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -43,7 +43,7 @@ def classify(
     from ..audio.folders import expand
     from ..audio.parallel import map_files
     from ..models import Listening, classify_file, load_model
-    from ..models.artifact import DEFAULT_MODEL
+    from ..models.catalogue import DEFAULT_MODEL
     from ..models.timeline import file_timeline
 
     files = expand(paths)
@@ -93,7 +93,7 @@ def _require_plottable(plot: Path, files: int) -> None:
 
 def _draw(plot: Path, timelines: Sequence[tuple[str, Sequence["Stretch"]]]) -> None:
     from ..storage import atomic_write
-    from ..training import plots
+    from ..training.evaluation import plots
 
     with atomic_write(plot) as file:
         file.write(plots.image_bytes(plots.timelines(timelines), plot.suffix[1:].lower()))

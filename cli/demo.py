@@ -20,7 +20,7 @@ def demo(model: str | None, web: bool, unpaced: bool) -> None:
     from ..clients.display import display
     from ..clients.subscriber import AsyncSubscriber, Subscriber
     from ..daemon.demo import demo_daemon
-    from ..models.artifact import DEFAULT_MODEL
+    from ..models.catalogue import DEFAULT_MODEL
 
     if web:
         with running.extra("web"):

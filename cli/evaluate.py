@@ -44,14 +44,14 @@ def evaluate(
     """Measure recipes or a saved model. By default: a manifest's split, or else five folds with artists apart."""
     import json
 
-    from ..models.artifact import load_model
+    from ..models.catalogue import load_model
     from ..storage import require_writable
-    from ..training.evaluate import evaluate_model, evaluate_recipe
-    from ..training.library import read_library
-    from ..training.measures import measure
-    from ..training.plans import Plan
+    from ..training.data.library import read_library
+    from ..training.evaluation.evaluate import evaluate_model, evaluate_recipe
+    from ..training.evaluation.measures import measure
+    from ..training.evaluation.plans import Plan
+    from ..training.evaluation.tables import for_terminal
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
-    from ..training.tables import for_terminal
     from ..training.workers import start_workers
 
     if model and (recipes or changes or learning_curve or folds is not None or holdout is not None):
@@ -73,6 +73,6 @@ def evaluate(
     else:
         print(*(table.as_text() for table in for_terminal(results)), sep="\n\n")
     if report:
-        from ..training.report import write_report
+        from ..training.evaluation.report import write_report
 
         write_report(report, results)

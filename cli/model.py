@@ -19,7 +19,7 @@ def model() -> None:
 @model.command("list")
 def list_models() -> None:
     """List the bundled models."""
-    from ..models.artifact import bundled_models, inspect_model
+    from ..models.catalogue import bundled_models, inspect_model
 
     for name in bundled_models():
         print(f"{name:<10} {', '.join(inspect_model(name).labels)}")
@@ -32,7 +32,7 @@ def info(name: str | None, as_json: bool) -> None:
     """Show a model's genres, recipe, training data and measured accuracy."""
     import json
 
-    from ..models.artifact import DEFAULT_MODEL, inspect_model, locate_model
+    from ..models.catalogue import DEFAULT_MODEL, inspect_model, locate_model
 
     path = locate_model(name or DEFAULT_MODEL)
     loaded = inspect_model(path)

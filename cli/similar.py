@@ -19,10 +19,10 @@ def similar(query: Path, library: Path, model: str | None, top: int, as_json: bo
     import json
 
     from ..audio.folders import audio_files
-    from ..models.artifact import DEFAULT_MODEL, load_model, locate_model
-    from ..training.cache import file_key
-    from ..training.manifest import read_manifest
-    from ..training.similar import find_similar
+    from ..library.similar import find_similar
+    from ..models.catalogue import DEFAULT_MODEL, load_model, locate_model
+    from ..training.data.cache import file_key
+    from ..training.data.manifest import read_manifest
 
     if not library.exists():
         raise UsageError(f"{library} does not exist; give a folder of audio, or a manifest CSV")

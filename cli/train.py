@@ -22,7 +22,7 @@ def train(
 ) -> None:
     """Train a model on your own music. DATA is a folder of genre folders, or a manifest CSV."""
     from ..models.artifact import require_replaceable, save_model
-    from ..training.library import read_library
+    from ..training.data.library import read_library
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
     from ..training.train import train as train_model
     from ..training.workers import start_workers

@@ -34,9 +34,9 @@ def tune(
 ) -> None:
     """Search for better settings, one at a time, and write the winning recipe. Test rows are never used."""
     from ..storage import require_writable
-    from ..training import tune as search
-    from ..training.library import read_library
-    from ..training.plans import DEFAULT_FOLDS, Plan
+    from ..training.data.library import read_library
+    from ..training.evaluation import tune as search
+    from ..training.evaluation.plans import DEFAULT_FOLDS, Plan
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
     from ..training.workers import start_workers
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from ..errors import UsageError
 from ..keys import ServerKeys
-from ..models.artifact import bundled_models
+from ..models.catalogue import bundled_models
 from ..validation import read_toml, validate
 from .settings import stream_settings
 

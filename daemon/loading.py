@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..errors import GenredError, ModelError, UsageError
-from ..models.artifact import load_model, locate_model
+from ..models.catalogue import load_model, locate_model
 from .engine import LoadedModel
 from .settings import DaemonSettings
 

@@ -16,7 +16,7 @@ from ..addresses import is_local_endpoint, is_loopback, split_address
 from ..audio.pcm import PcmFormat
 from ..errors import UsageError, require_range
 from ..keys import ServerKeys
-from ..models.artifact import DEFAULT_MODEL
+from ..models.catalogue import DEFAULT_MODEL
 from ..models.listener import Listening
 from ..protocol import DEFAULT_ENDPOINT, STREAM_NAME
 

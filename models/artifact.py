@@ -11,7 +11,7 @@ from typing import Any, NoReturn, get_args
 
 import numpy as np
 
-from ..errors import GenredError, ModelError, UsageError, suggest
+from ..errors import GenredError, ModelError, UsageError
 from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
 from ..storage import atomic_write, require_writable
@@ -28,9 +28,7 @@ FORMAT = "genred-model"
 FORMAT_VERSION = 1
 MAX_BYTES = 256 << 20
 MOST_LABELS = 1000
-DEFAULT_MODEL = "default"
 
-_BUNDLED = Path(__file__).parent
 _PLAIN_FIELDS = ("name", "labels", "recipe", "trained_on", "measured")
 _PARTS: dict[str, type] = {
     part.__name__: part
@@ -44,20 +42,6 @@ _PARTS: dict[str, type] = {
         *get_args(Scorer),
     )
 }
-
-
-def bundled_models() -> list[str]:
-    return sorted(path.stem for path in _BUNDLED.glob("*.joblib"))
-
-
-def locate_model(model: str | os.PathLike[str]) -> Path:
-    """The file of a bundled model's name, or of a path."""
-    if isinstance(model, str) and model in bundled_models():
-        return _BUNDLED / f"{model}.joblib"
-    if not Path(model).is_file():
-        hint = suggest(Path(model).stem, bundled_models())
-        raise ModelError(f"the model {os.fspath(model)!r} is neither a file nor a bundled model; {hint}")
-    return Path(model)
 
 
 def require_replaceable(path: Path) -> None:
@@ -79,17 +63,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         joblib.dump(contents, file, protocol=4)
 
 
-def load_model(model: str | os.PathLike[str] = DEFAULT_MODEL) -> Model:
-    """Open a bundled model by name, or a model file. A file that is not a sound genred model raises ModelError."""
-    return _load(locate_model(model), try_out=True)
-
-
-def inspect_model(model: str | os.PathLike[str]) -> Model:
-    """For describing a model without running it, which could start a download."""
-    return _load(locate_model(model), try_out=False)
-
-
-def _load(path: Path, *, try_out: bool) -> Model:
+def read_model(path: Path, *, run_probe: bool) -> Model:
     contents = read_plain(path)
     if not isinstance(contents, dict) or contents.pop("format", None) != FORMAT:
         raise ModelError(f"{path} is not a genred model; make one with `genred train`")
@@ -99,7 +73,7 @@ def _load(path: Path, *, try_out: bool) -> Model:
     try:
         loaded = Model(**{name: value if name in _PLAIN_FIELDS else unpack(value) for name, value in contents.items()})
         _check_notes(loaded)
-        if try_out:
+        if run_probe:
             _try_out(loaded)
     except (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is damaged: its parts do not fit together; copy or train it again") from error

@@ -10,7 +10,7 @@ from ..audio.decode import FILE_HOPS, file_hops
 from ..audio.hops import HopCutter
 from ..errors import AudioError
 from ..units import Array
-from .artifact import DEFAULT_MODEL, load_model
+from .catalogue import DEFAULT_MODEL, load_model
 from .listener import Listener, Listening, Reading, admit, listen
 from .model import Model
 from .summary import Summary, Tally

@@ -1,4 +1,4 @@
-"""Builds training/detector.joblib from the train and valid parts of the data. With --validate it only measures."""
+"""Builds training/data/detector.joblib from the train and valid parts of the data. With --validate it only measures."""
 
 import sys
 from pathlib import Path
@@ -14,13 +14,13 @@ from genred.models.artifact import pack
 from genred.models.detector import SOUNDS, Detector
 from genred.models.gate import SILENCE_DB, Gate
 from genred.models.projection import Projection
-from genred.training import effects
-from genred.training.augment import Surroundings
-from genred.training.library import for_training
-from genred.training.manifest import read_manifest
-from genred.training.network import fit_network
-from genred.training.projections import standardiser
-from genred.training.recordings import DETECTOR_FILE, in_blocks
+from genred.training.data import effects
+from genred.training.data.augment import Surroundings
+from genred.training.data.library import for_training
+from genred.training.data.manifest import read_manifest
+from genred.training.data.recordings import DETECTOR_FILE, in_blocks
+from genred.training.parts.network import fit_network
+from genred.training.parts.projections import standardiser
 from genred.training.workers import Workers, one_thread
 from genred.units import HOP, RATE
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sounds import BACKGROUNDS, DATA
 
-from genred.training.library import for_training
-from genred.training.manifest import read_manifest
+from genred.training.data.library import for_training
+from genred.training.data.manifest import read_manifest
 
 MODELS = Path(__file__).parents[1] / "models"
 GTZAN, EMOTIFY = DATA / "gtzan/manifest.csv", DATA / "emotify/manifest.csv"

@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from genred.training import effects
+from genred.training.data import effects
 from genred.units import RATE
 
 DATA = Path(os.environ.get("GENRED_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()

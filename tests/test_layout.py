@@ -16,9 +16,10 @@ MAY_IMPORT = {
     "features": set(),
     "models": {"audio", "features"},
     "training": {"audio", "features", "models"},
+    "library": {"audio", "models", "training"},
     "daemon": {"audio", "models"},
     "clients": set(),
-    "cli": {"audio", "features", "models", "training", "daemon", "clients"},
+    "cli": {"audio", "features", "models", "training", "library", "daemon", "clients"},
 }
 
 

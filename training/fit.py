@@ -15,13 +15,13 @@ from ..models.projection import Projection
 from ..models.quantisers import Quantiser
 from ..models.scorers import Scorer, unit_length
 from ..units import HOP_SECONDS, Array
-from .augment import Surroundings
-from .calibrate import WINDOW_HOPS, Trials, calibrate, fit_familiarity, join, window_means
-from .clip import Clip
-from .documents import Documents
-from .folds import genre_indices, held_out_parts
+from .data.augment import Surroundings
+from .data.clip import Clip
+from .data.folds import genre_indices, held_out_parts
+from .data.recordings import Recordings
+from .parts.calibrate import WINDOW_HOPS, Trials, calibrate, fit_familiarity, join, window_means
+from .parts.documents import Documents
 from .recipe import Recipe
-from .recordings import Recordings
 from .settings import Sample
 from .workers import ALONE, Workers, one_thread
 

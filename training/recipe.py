@@ -10,16 +10,16 @@ from pydantic import Field, model_validator
 from ..errors import UsageError, suggest
 from ..features.front_ends import FrontEnd
 from ..validation import read_toml, validate
-from .augment import Augment
-from .encoder import Encoder
-from .lvq import Olvq1
-from .mixtures import GenreMixtures
-from .plsa import PlsaScorer
-from .projections import Raw, Standard
+from .data.augment import Augment
+from .parts.encoder import Encoder
+from .parts.lvq import Olvq1
+from .parts.mixtures import GenreMixtures
+from .parts.plsa import PlsaScorer
+from .parts.projections import Raw, Standard
+from .parts.templates import SumScorer, TemplateScorer, VoteScorer
+from .parts.tree import TreeCells
+from .parts.words import KMeansWords
 from .settings import Settings
-from .templates import SumScorer, TemplateScorer, VoteScorer
-from .tree import TreeCells
-from .words import KMeansWords
 
 DEFAULT_RECIPE = "default"
 _BUILT_IN = Path(__file__).parent / "recipes"

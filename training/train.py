@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..models.model import Model
-from .clip import Clip
+from .data.clip import Clip
+from .data.folds import group_clips
+from .data.library import for_training, require_genres
+from .data.recordings import Recordings
 from .fit import fit, make_copies
-from .folds import group_clips
-from .library import for_training, require_genres
 from .recipe import Recipe
-from .recordings import Recordings
 from .workers import Workers
 
 

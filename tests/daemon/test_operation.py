@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from genred.models.artifact import locate_model
+from genred.models.catalogue import locate_model
 from support.http import get
 from support.needs import ROOT, program
 from support.processes import daemon, eventually, free_port, genred, json_lines, refusal

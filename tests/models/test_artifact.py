@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genred.models import ModelError, bundled_models, load_model, save_model
-from genred.models.artifact import inspect_model, locate_model
+from genred.models.catalogue import inspect_model, locate_model
 from support.sound import write
 
 GOOD = locate_model("plsa").read_bytes()

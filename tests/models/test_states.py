@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from genred.models import Classifier, Listening, bundled_models
-from genred.training import effects
-from genred.training.recordings import bundled_detector
+from genred.training.data import effects
+from genred.training.data.recordings import bundled_detector
 from support.models import model_named
 from support.sound import real, tone
 

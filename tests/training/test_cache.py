@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from genred.features.mfcc import Mfcc
-from genred.training import recordings
-from genred.training.cache import Cache
+from genred.training.data import recordings
+from genred.training.data.cache import Cache
 from support.sound import tone, write
 
 

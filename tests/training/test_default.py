@@ -5,8 +5,8 @@ import pytest
 
 from genred.errors import UsageError
 from genred.models import Classifier, classify_file
-from genred.training.augment import Augment, cut_excerpts
-from genred.training.clip import Clip
+from genred.training.data.augment import Augment, cut_excerpts
+from genred.training.data.clip import Clip
 from genred.training.recipe import load_recipe
 from genred.training.train import train
 from genred.training.workers import Workers

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genred.models import Summary
-from genred.training.clip import Clip
-from genred.training.evaluate import Evaluation, Outcome
-from genred.training.measures import measure
-from genred.training.plans import Plan
-from genred.training.recordings import Survey
+from genred.training.data.clip import Clip
+from genred.training.data.recordings import Survey
+from genred.training.evaluation.evaluate import Evaluation, Outcome
+from genred.training.evaluation.measures import measure
+from genred.training.evaluation.plans import Plan
 
 
 @given(st.integers(0, 1000), st.sampled_from([{"folds": 4}, {"holdout": 0.3}]))

@@ -2,10 +2,10 @@ import pytest
 
 from genred.errors import UsageError
 from genred.features.mfcc import Mfcc
-from genred.training.clip import Clip
-from genred.training.library import read_library
-from genred.training.manifest import read_manifest
-from genred.training.recordings import Recordings
+from genred.training.data.clip import Clip
+from genred.training.data.library import read_library
+from genred.training.data.manifest import read_manifest
+from genred.training.data.recordings import Recordings
 from genred.training.workers import ALONE, Workers
 from support.sound import encode, tone, write
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from genred.models.scorers import Plsa
-from genred.training.documents import Documents
-from genred.training.plsa import PlsaScorer, expectation_maximisation
+from genred.training.parts.documents import Documents
+from genred.training.parts.plsa import PlsaScorer, expectation_maximisation
 
 
 @given(st.integers(0, 10_000), st.integers(2, 8), st.integers(2, 12))

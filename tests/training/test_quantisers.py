@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.stats import entropy, multivariate_normal
 
 from genred.models.quantisers import Codebook, NearestVote
-from genred.training.lvq import Olvq1, learn
-from genred.training.mixtures import GenreMixtures
+from genred.training.parts.lvq import Olvq1, learn
+from genred.training.parts.mixtures import GenreMixtures
+from genred.training.parts.tree import TreeCells
 from genred.training.settings import Sample
-from genred.training.tree import TreeCells
 from support.needs import data
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from genred.errors import UsageError
 from genred.models import save_model
-from genred.training.evaluate import evaluate_model
-from genred.training.library import read_library
+from genred.training.data.library import read_library
+from genred.training.evaluation.evaluate import evaluate_model
 from genred.training.recipe import load_recipe
 from genred.training.train import train
 from genred.training.workers import ALONE

@@ -7,9 +7,9 @@ import numpy as np
 import scipy  # its subpackages load on first use, and scipy.signal takes a second
 import soxr
 
-from ..audio.decode import Decoder
-from ..audio.instruments import band
-from ..units import RATE, Array
+from ...audio.decode import Decoder
+from ...audio.instruments import band
+from ...units import RATE, Array
 
 Random = np.random.Generator
 _GAIN_BLOCK = 160

@@ -4,9 +4,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from ..models.projection import Projection
-from ..units import Array
-from .settings import Sample, Settings
+from ...models.projection import Projection
+from ...units import Array
+from ..settings import Sample, Settings
 
 
 def standardiser(rows: Array) -> Projection:

@@ -5,9 +5,9 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ..models.quantisers import Codebook, NearestVote
-from ..units import Array
-from .settings import Sample, Settings
+from ...models.quantisers import Codebook, NearestVote
+from ...units import Array
+from ..settings import Sample, Settings
 
 _ROWS_A_PROTOTYPE = 5
 _START_NEIGHBOURS = 5

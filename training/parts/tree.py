@@ -5,8 +5,8 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ..models.quantisers import Tree
-from .settings import Sample, Settings
+from ...models.quantisers import Tree
+from ..settings import Sample, Settings
 
 _ROWS_A_LEAF = 20
 

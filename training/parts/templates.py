@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from ..models.scorers import Linear, Templates
+from ...models.scorers import Linear, Templates
+from ..settings import Settings
 from .documents import Documents
-from .settings import Settings
 
 
 class TemplateScorer(Settings):

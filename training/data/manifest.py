@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import UsageError, suggest
+from ...errors import UsageError, suggest
 from .clip import SPLITS, Clip, plain_name
 
 MAX_BYTES = 200 << 20

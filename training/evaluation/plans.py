@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import UsageError, require_range
-from ..units import Array
-from .clip import Clip
-from .folds import genre_indices, group_clips, held_out_parts, held_out_share
-from .library import for_training, require_genres
-from .recordings import Survey
+from ...errors import UsageError, require_range
+from ...units import Array
+from ..data.clip import Clip
+from ..data.folds import genre_indices, group_clips, held_out_parts, held_out_share
+from ..data.library import for_training, require_genres
+from ..data.recordings import Survey
 
 DEFAULT_FOLDS = 5
 

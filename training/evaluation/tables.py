@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..pages import Table, percent
+from ...pages import Table, percent
 
 Figures = dict[str, Any]
 _MEASURES = ("accuracy", "precision", "recall", "f1", "confidence")

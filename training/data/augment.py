@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from ..audio.decode import load_samples
-from ..audio.folders import audio_files
-from ..errors import AudioError, UsageError
-from ..units import HOP, RATE, Array
+from ...audio.decode import load_samples
+from ...audio.folders import audio_files
+from ...errors import AudioError, UsageError
+from ...units import HOP, RATE, Array
+from ..settings import Settings
 from . import effects
 from .cache import digest, file_key
-from .settings import Settings
 
 _EXCERPT_HOPS = 40
 _LONGEST_NOISE_SECONDS = 30

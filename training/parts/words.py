@@ -5,8 +5,8 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from ..models.quantisers import Codebook
-from .settings import Sample, Settings
+from ...models.quantisers import Codebook
+from ..settings import Sample, Settings
 
 _ROWS_A_WORD = 10
 _MOST_ROWS_A_WORD = 100

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
-from ..errors import UsageError
-from ..storage import atomic_write
-from .clip import Clip
+from ...errors import UsageError
+from ...storage import atomic_write
+from ..data.clip import Clip
+from ..data.library import for_training
+from ..recipe import Recipe, parse_value, split_setting
+from ..workers import Workers
 from .evaluate import evaluate_recipe, uncalibrated
-from .library import for_training
 from .plans import Plan
-from .recipe import Recipe, parse_value, split_setting
-from .workers import Workers
 
 Choices = dict[str, list[Any]]
 

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ..audio.decode import FILE_HOPS, file_hops
-from ..errors import AudioError
-from ..features.batch import Batch, Memory
-from ..features.front_ends import FrontEnd
-from ..models.artifact import pack, read_plain, unpack
-from ..models.detector import Detector
-from ..models.gate import SILENCE_DB, STATES, Gate, Passage
-from ..models.model import describe
-from ..units import HOP, Array
+from ...audio.decode import FILE_HOPS, file_hops
+from ...errors import AudioError
+from ...features.batch import Batch, Memory
+from ...features.front_ends import FrontEnd
+from ...models.artifact import pack, read_plain, unpack
+from ...models.detector import Detector
+from ...models.gate import SILENCE_DB, STATES, Gate, Passage
+from ...models.model import describe
+from ...units import HOP, Array
+from ..workers import Workers
 from .augment import Surroundings, cut_excerpts, excerpt_starts
 from .cache import Cache, digest, file_key
 from .clip import Clip
-from .workers import Workers
 
 # Raise this when a change to the code alters rows, so that cached ones are not used.
 _ROWS_VERSION = 1

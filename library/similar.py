@@ -14,8 +14,8 @@ from ..errors import AudioError, GenredError, UsageError
 from ..models.classifier import tally_file
 from ..models.model import Model
 from ..models.quantisers import Mixtures
+from ..training.data.cache import Cache, digest, file_key
 from ..units import Array
-from .cache import Cache, digest, file_key
 
 _SAVE_SECONDS = 60
 _COMPARED_AT_ONCE = 2048

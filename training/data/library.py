@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..audio.container import read_tags
-from ..audio.folders import audio_files
-from ..errors import UsageError
-from ..models.artifact import MOST_LABELS
+from ...audio.container import read_tags
+from ...audio.folders import audio_files
+from ...errors import UsageError
+from ...models.artifact import MOST_LABELS
+from ..workers import Workers
 from .clip import Clip, plain_name
 from .manifest import read_manifest
-from .workers import Workers
 
 FEWEST_CLIPS = 2
 LONGEST_GENRE = 100

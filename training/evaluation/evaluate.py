@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import UsageError
-from ..models.model import Model
-from ..models.summary import Summary, Tally
-from ..units import HOP_SECONDS, Array
-from .calibrate import window_means
-from .clip import Clip
-from .fit import even_choice, fit, make_copies
-from .folds import genre_indices
-from .library import require_genres
+from ...errors import UsageError
+from ...models.model import Model
+from ...models.summary import Summary, Tally
+from ...units import HOP_SECONDS, Array
+from ..data.clip import Clip
+from ..data.folds import genre_indices
+from ..data.library import require_genres
+from ..data.recordings import Recordings, Survey, in_blocks
+from ..fit import even_choice, fit, make_copies
+from ..parts.calibrate import window_means
+from ..recipe import Recipe
+from ..workers import ALONE, Workers
 from .plans import Plan, Split
-from .recipe import Recipe
-from .recordings import Recordings, Survey, in_blocks
-from .workers import ALONE, Workers
 
 WINDOW_SECONDS = (1, 2, 5, 10, 20, 30)
 _CURVE_SHARES = (0.125, 0.25, 0.5)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..models.calibration import softmax
-from ..units import Array
+from ...models.calibration import softmax
+from ...units import Array
 
 _BATCH = 256
 _RATE = 2e-3

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from ..models.scorers import TINY, Linear, Plsa
-from ..units import Array
+from ...models.scorers import TINY, Linear, Plsa
+from ...units import Array
+from ..settings import Settings
 from .documents import Documents
-from .settings import Settings
 
 _SETTLED = 1e-6
 _WORDS_A_TOPIC = 4

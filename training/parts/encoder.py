@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from ..models.projection import Projection
-from ..units import Array
+from ...models.projection import Projection
+from ...units import Array
+from ..settings import Sample, Settings
 from .network import fit_network
 from .projections import standardiser
-from .settings import Sample, Settings
 
 _ROW_SCATTER = 0.15
 _FEWEST_STEPS = 300

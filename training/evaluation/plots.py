@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from ..models.timeline import Stretch
-from ..pages import html_text
-from ..text import clock, printable
+from ...models.timeline import Stretch
+from ...pages import html_text
+from ...text import clock, printable
 
 matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
 

@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ..models.quantisers import Mixtures
-from .settings import Sample, Settings
+from ...models.quantisers import Mixtures
+from ..settings import Sample, Settings
 
 _ROWS_A_COMPONENT = 20
 _UNUSED = -1e4

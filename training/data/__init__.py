@@ -1,0 +1,1 @@
+"""Labelled audio: libraries, manifests, folds, augmentation and the feature cache."""

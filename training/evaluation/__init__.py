@@ -1,0 +1,1 @@
+"""Measuring recipes and models on clips that they have not seen."""
