@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from ..errors import UsageError
 from ..keys import ServerKeys
-from ..models.catalogue import bundled_models
+from ..models.catalogue import DEFAULT_MODEL, bundled_models
 from ..validation import read_toml, validate
 from .settings import stream_settings
 
@@ -127,5 +127,6 @@ def read_config(path: Path, overrides: dict[str, Any]) -> tuple[dict[str, Any], 
 
 
 def _with_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    keys = [key for key in ("model", "ca_file") if key in values and values[key] not in bundled_models()]
+    names = [DEFAULT_MODEL, *bundled_models()]
+    keys = [key for key in ("model", "ca_file") if key in values and values[key] not in names]
     return values | {key: str(_path(folder, values[key])) for key in keys}

@@ -17,6 +17,8 @@ def bundled_models() -> list[str]:
 
 def locate_model(model: str | os.PathLike[str]) -> Path:
     """The file of a bundled model's name, or of a path."""
+    if model == DEFAULT_MODEL:
+        model = "light"
     if isinstance(model, str) and model in bundled_models():
         return _BUNDLED / f"{model}.joblib"
     if not Path(model).is_file():

@@ -85,6 +85,8 @@ def built_in_recipes() -> list[str]:
 
 def load_recipe(recipe: str = DEFAULT_RECIPE, changes: Iterable[str] = ()) -> Recipe:
     """A built-in recipe or a TOML file, with `key=value` changes."""
+    if recipe == DEFAULT_RECIPE:
+        recipe = "light"
     path = _BUILT_IN / f"{recipe}.toml" if recipe in built_in_recipes() else Path(recipe)
     if not path.is_file():
         raise UsageError(f"the recipe {recipe!r} is neither a file nor built in; {suggest(recipe, built_in_recipes())}")
