@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..allocator import tidy_memory_when_due
+from ..models.catalogue import adopt_weights
 from ..models.listener import listen
 from ..models.model import Model
 from ..protocol import Event, Status
-from ..units import HOP
+from ..units import HOP, Array
 from .inlet import Inlet, QueuedHop
 from .settings import StreamSettings
 from .sources.start import start_source
@@ -32,10 +33,11 @@ _FLUSH_SECONDS = 0.3
 
 
 class LoadedModel(NamedTuple):
-    """`stamp` changes when the model's file does."""
+    """`stamp` changes when the model's file does. `weights` spare a worker process the cache, which may be gone."""
 
     stamp: object
     model: Model
+    weights: dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class Engine:
             name: old if (old := self._models.get(name)) and old.stamp == new.stamp else new
             for name, new in assignment.models.items()
         }
+        for loaded in self._models.values():
+            adopt_weights(loaded.weights)
         for name in self._streams.keys() - {settings.name for settings in assignment.streams}:
             self._streams.pop(name).stop("removed")
         for settings in assignment.streams:

@@ -1,11 +1,13 @@
 """Settings together with their models, ready to be put into effect."""
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..errors import GenredError, ModelError, UsageError
-from ..models.catalogue import load_model, locate_model
+from ..models.catalogue import DEFAULT_MODEL, load_model, locate_model, weights_of
+from ..models.default import resolve_default
 from .engine import LoadedModel
 from .settings import DaemonSettings
 
@@ -29,17 +31,36 @@ def load(settings: DaemonSettings, before: Loaded | None = None) -> Loaded:
     """Open the models. With `before`, unchanged ones are reused, and a change that needs a restart is refused."""
     if before:
         _require_reloadable(before.settings, settings)
+    # Neither a reload nor systemd's start timeout may wait for a download.
+    fetch = not before and not _started_by_systemd()
+    settings = _with_default_resolved(settings, fetch)
     models = {}
     for name in dict.fromkeys(stream.model for stream in settings.streams):
         try:
             status = locate_model(name).stat()
             stamp = status.st_ino, status.st_size, status.st_mtime_ns
-            old = before.models.get(name) if before else None
-            models[name] = old if old and old.stamp == stamp else LoadedModel(stamp, load_model(name))
+            if before and (old := before.models.get(name)) and old.stamp == stamp:
+                models[name] = old
+            else:
+                model = load_model(name, fetch=fetch)
+                models[name] = LoadedModel(stamp, model, weights_of(model))
         except ModelError as error:
             # Starting again cannot cure a configuration, and the exit code tells systemd so.
             raise UsageError(f"{settings.config}: {error}") if settings.config else error from None
     return Loaded(settings, models)
+
+
+def _started_by_systemd() -> bool:
+    """The second sign is for ExecStartPre=. INVOCATION_ID would not do, as desktop terminals inherit it."""
+    return bool(os.environ.get("NOTIFY_SOCKET")) or os.environ.get("SYSTEMD_EXEC_PID") == str(os.getpid())
+
+
+def _with_default_resolved(settings: DaemonSettings, fetch: bool) -> DaemonSettings:
+    if all(stream.model != DEFAULT_MODEL for stream in settings.streams):
+        return settings
+    name = resolve_default(fetch=fetch)
+    streams = [replace(stream, model=name) if stream.model == DEFAULT_MODEL else stream for stream in settings.streams]
+    return replace(settings, streams=streams)
 
 
 class Reload(threading.Thread):

@@ -33,7 +33,8 @@ class Daemon:
 
     def __init__(self, read_settings: Callable[[], DaemonSettings]) -> None:
         self._read_settings = read_settings
-        self._loaded = load(settings := read_settings())
+        self._loaded = load(read_settings())
+        settings = self._loaded.settings
         self._roster = Roster()
         self._roster.expect(settings.streams)
         self._notifier = Notifier()

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from ..errors import UsageError, suggest
 from ..features.front_ends import FrontEnd
+from ..models.default import DEFAULT, resolve_default
 from ..validation import read_toml, validate
 from .data.augment import Augment
 from .parts.encoder import Encoder
@@ -21,7 +22,7 @@ from .parts.tree import TreeCells
 from .parts.words import KMeansWords
 from .settings import Settings
 
-DEFAULT_RECIPE = "default"
+DEFAULT_RECIPE = DEFAULT
 _BUILT_IN = Path(__file__).parent / "recipes"
 
 
@@ -86,10 +87,11 @@ def built_in_recipes() -> list[str]:
 def load_recipe(recipe: str = DEFAULT_RECIPE, changes: Iterable[str] = ()) -> Recipe:
     """A built-in recipe or a TOML file, with `key=value` changes."""
     if recipe == DEFAULT_RECIPE:
-        recipe = "light"
+        recipe = resolve_default()
     path = _BUILT_IN / f"{recipe}.toml" if recipe in built_in_recipes() else Path(recipe)
     if not path.is_file():
-        raise UsageError(f"the recipe {recipe!r} is neither a file nor built in; {suggest(recipe, built_in_recipes())}")
+        hint = suggest(recipe, [DEFAULT_RECIPE, *built_in_recipes()])
+        raise UsageError(f"the recipe {recipe!r} is neither a file nor built in; {hint}")
     loaded = validate(Recipe, {"name": path.stem} | read_toml(path), f"recipe {recipe}")
     return loaded.changed({key: parse_value(value) for key, value in map(split_setting, changes)})
 
