@@ -3,10 +3,19 @@ PYTHON ?= python3
 override SOURCE := $(value SOURCE)
 export SOURCE
 
+# An environment that uv made starts without pip, and uv knows that user's index.
+ifneq ($(shell grep -qs '^uv *=' .venv/pyvenv.cfg && command -v uv),)
+INSTALL = uv pip install --python .venv
+else
+INSTALL = .venv/bin/pip install
+INSTALLER = .venv/bin/pip
+endif
+
 .PHONY: run test lint
 
+# Either command fetches musicnn's weights, and goes on without them if it must.
 run: .venv/.run
-	@if [ -n "$$SOURCE" ]; then exec .venv/bin/genred run "$$SOURCE"; else exec .venv/bin/genred demo; fi
+	@if [ -n "$$SOURCE" ]; then exec .venv/bin/genred run "$$SOURCE"; else exec .venv/bin/genred demo --fetch; fi
 
 test: .venv/.test
 	.venv/bin/pytest
@@ -22,10 +31,10 @@ lint: .venv/.lint
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/.run: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install --quiet --editable .
+.venv/.run: pyproject.toml | $(INSTALLER)
+	$(INSTALL) --quiet --editable .
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install --quiet --editable ".[$*]"
+.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(INSTALLER)
+	$(INSTALL) --quiet --editable ".[$*]"
 	@touch $@

@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 import click
 
 from ..text import clock
@@ -15,18 +18,23 @@ Now try real audio:
 @options.model
 @click.option("--web", is_flag=True, help="Show it on the live page, round and round.")
 @click.option("--unpaced", is_flag=True, help="Play as fast as possible.")
-def demo(model: str | None, web: bool, unpaced: bool) -> None:
-    """Play half a minute of synthetic music through a real daemon. Needs no network, sound card or data."""
+@click.option("--fetch", is_flag=True, help="Meanwhile, fetch musicnn's weights for later commands.")
+def demo(model: str | None, web: bool, unpaced: bool, fetch: bool) -> None:
+    """Play half a minute of synthetic music to a real daemon with the light model. Needs no network or sound card."""
     from ..clients.display import display
     from ..clients.subscriber import AsyncSubscriber, Subscriber
     from ..daemon.demo import demo_daemon
-    from ..models.catalogue import DEFAULT_MODEL
+    from ..models.default import DEFAULT, LIGHT, resolve_default
 
     if web:
         with running.extra("web"):
             from ..clients.web.server import Site
 
-    with demo_daemon(model or DEFAULT_MODEL, paced=not unpaced, repeats=_WEB_REPEATS if web else 1) as playing:
+    chosen = resolve_default(fetch=False) if model == DEFAULT else model or LIGHT
+    with (
+        _fetching_meanwhile() if fetch else nullcontext(),
+        demo_daemon(chosen, paced=not unpaced, repeats=_WEB_REPEATS if web else 1) as playing,
+    ):
         print("This audio is synthetic: genred makes it, sends it to no speaker, and was not trained on it.")
         print(*(f"  {clock(start)}  {name}" for start, name in playing.contents), sep="\n")
         if web:
@@ -40,3 +48,28 @@ def demo(model: str | None, web: bool, unpaced: bool) -> None:
                 while (messages := subscriber.drain(0.3)) or playing.thread.is_alive():
                     show(messages)
     print(_NEXT_STEPS)
+
+
+@contextmanager
+def _fetching_meanwhile() -> Iterator[None]:
+    """The attempt is shorter than the demo. A failure is told afterwards, so as not to break into the table."""
+    import threading
+
+    from ..features.musicnn.weights import WeightsError
+    from ..models.default import fetch_briefly, has_weights
+
+    faults: list[WeightsError] = []
+
+    def attempt() -> None:
+        try:
+            if not has_weights():
+                fetch_briefly()
+        except WeightsError as error:
+            faults.append(error)
+
+    thread = threading.Thread(target=attempt, name="fetch", daemon=True)
+    thread.start()
+    yield
+    thread.join()
+    for fault in faults:
+        running.note(f"light stands in for musicnn, whose weights {fault.problem}")

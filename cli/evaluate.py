@@ -52,17 +52,17 @@ def evaluate(
     from ..training.evaluation.plans import Plan
     from ..training.evaluation.tables import for_terminal
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
-    from ..training.workers import start_workers
 
     if model and (recipes or changes or learning_curve or folds is not None or holdout is not None):
         raise UsageError("--model scores a saved model as it is; to fit again in folds, give --recipe instead")
+    if report:
+        require_writable(report, suffixes=(".html", ".htm"))
     saved = load_model(model) if model else None
     chosen = [] if saved else [load_recipe(recipe, changes) for recipe in recipes or [DEFAULT_RECIPE]]
     seed = chosen[0].fitting.seed if chosen else 0
     plan = Plan(folds=folds, holdout=holdout, split=split, by_artist=not ignore_artists, seed=seed)
-    if report:
-        require_writable(report, suffixes=(".html", ".htm"))
-    with running.extra("dask"), start_workers(jobs, scheduler) as workers:
+    front_ends = [saved.front_end] if saved else [recipe.front_end for recipe in chosen]
+    with running.workers(jobs, scheduler, front_ends) as workers:
         library = read_library(data, workers, genre_from_tags=genre_from_tags)
         results = [measure(evaluate_model(saved, library, workers))] if saved else []
         for recipe in chosen:

@@ -20,7 +20,10 @@ def model() -> None:
 def list_models() -> None:
     """List the bundled models."""
     from ..models.catalogue import bundled_models, inspect_model
+    from ..models.default import DEFAULT, has_weights
 
+    meaning = "musicnn" if has_weights() else "musicnn once its weights are fetched; light where they cannot be"
+    print(f"{DEFAULT:<10} {meaning}")
     for name in bundled_models():
         print(f"{name:<10} {', '.join(inspect_model(name).labels)}")
 
@@ -34,7 +37,7 @@ def info(name: str | None, as_json: bool) -> None:
 
     from ..models.catalogue import DEFAULT_MODEL, inspect_model, locate_model
 
-    path = locate_model(name or DEFAULT_MODEL)
+    path = locate_model(name or DEFAULT_MODEL, fetch=False)
     loaded = inspect_model(path)
     notes = {key: getattr(loaded, key) for key in ("name", "labels", "recipe", "trained_on", "measured")}
     print(json.dumps(notes, default=repr) if as_json else describe(loaded, path))
@@ -46,19 +49,26 @@ def info(name: str | None, as_json: bool) -> None:
     "--from", "wheel", metavar="FILE", type=options.PATH, help="musicnn-0.1.0-py3-none-any.whl, instead of a download."
 )
 def get(name: str, wheel: Path | None) -> None:
-    """Fetch musicnn's weights into the cache now, rather than on first use."""
-    from ..features.musicnn.weights import install
+    """Fetch musicnn's weights into the cache now, rather than on first use. It waits up to ten minutes."""
+    from ..features.musicnn.weights import install, weights_file
+    from ..models.default import has_weights
 
-    if name != "musicnn":
+    if name not in ("musicnn", "default"):
         raise UsageError(f"only musicnn has weights to fetch, not {name!r}; the other models are bundled whole")
-    print(printable(f"musicnn's weights and licence are in {install(wheel).parent}"))
+    if wheel or not has_weights():
+        install(wheel)
+    print(printable(f"musicnn's weights and licence are in {weights_file().parent}"))
 
 
 def describe(loaded: "Model", path: Path) -> str:
+    from ..models.catalogue import needs_weights
+
     lines = [
         ("model", f"{loaded.name} ({path}, {path.stat().st_size / 1e6:.1f} MB)"),
         ("genres", ", ".join(loaded.labels)),
     ]
+    if needs_weights(loaded):
+        lines.append(("needs", "musicnn's weights, on every machine that runs it (`genred model get musicnn`)"))
     notes = {"recipe" if key == "name" else key: value for key, value in loaded.recipe.items()}
     lines += [(str(key), _flat(value)) for key, value in (notes | loaded.trained_on | loaded.measured).items()]
     return "\n".join(printable(f"{key.replace('_', ' ') + ':':<14} {value}") for key, value in lines)

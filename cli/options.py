@@ -30,7 +30,10 @@ def as_json(what: str) -> Decorator:
 
 
 model = click.option(
-    "--model", "-m", metavar="M", help="A model file, or a bundled model's name (`genred model list`)."
+    "--model",
+    "-m",
+    metavar="M",
+    help="A model file, or a bundled model's name (`genred model list`). `default` is musicnn, or else light.",
 )
 listening = _together(
     click.option("--window", metavar="S", type=float, help="Seconds of music that scores cover.  [default: 10]"),
@@ -47,7 +50,10 @@ library = _together(
     click.option("--genre-from-tags", is_flag=True, help="In folders, take each file's genre from its tags."),
 )
 recipe = click.option(
-    "--recipe", "-r", metavar="R", help="default, musicnn, plsa, treeq, treeq-lpc, olvq1, gmm, or a TOML file."
+    "--recipe",
+    "-r",
+    metavar="R",
+    help="default (musicnn, or else light), musicnn, light, plsa, treeq, treeq-lpc, olvq1, gmm, or a TOML file.",
 )
 changes = click.option("--set", "changes", metavar="K=V", multiple=True, help="Change a recipe setting. Repeatable.")
 folding = _together(

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from ..errors import UsageError
+from ..text import printable
 from . import options, running
 
 # Whatever is stuck, even a reader of standard output, a stop takes no longer than this.
@@ -71,7 +72,9 @@ def run(
                 stream.source.require_present()
             except UsageError as error:
                 running.note(f"{stream.name} will wait: {str(error).partition(';')[0]}")
-        print(f"OK: {len(loaded.settings.streams)} streams, published on {', '.join(loaded.settings.bind)}")
+        models = printable(", ".join(each.model.name for each in loaded.models.values()))
+        endpoints = ", ".join(loaded.settings.bind)
+        print(f"OK: {len(loaded.settings.streams)} streams, published on {endpoints}, with {models}")
         return
     start_logging()
     allow_many_connections()

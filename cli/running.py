@@ -14,6 +14,8 @@ from ..text import printable
 if TYPE_CHECKING:
     from ..clients.notices import Message
     from ..clients.subscriber import Subscriber
+    from ..features.front_ends import FrontEnd
+    from ..training.workers import Workers
 
 _IDLE_SECONDS = 0.1
 _GATHER_SECONDS = 0.005
@@ -55,6 +57,20 @@ def serve(subscriber: "Subscriber", update: Callable[[Sequence["Message"]], None
         for text in islice(filter(None, map(describe_notice, messages)), 3):
             logging.getLogger(__name__).warning("%s", text)
         time.sleep(_GATHER_SECONDS)
+
+
+@contextmanager
+def workers(jobs: int | None, scheduler: str | None, front_ends: Sequence["FrontEnd"]) -> Iterator["Workers"]:
+    """Workers that can run these front ends."""
+    from ..features.musicnn.front_end import Musicnn
+    from ..training.workers import start_workers
+
+    with extra("dask"), start_workers(jobs, scheduler) as started:
+        if scheduler and any(isinstance(front_end, Musicnn) for front_end in front_ends):
+            from .cluster import share_weights
+
+            share_weights()
+        yield started
 
 
 @contextmanager

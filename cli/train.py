@@ -25,12 +25,11 @@ def train(
     from ..training.data.library import read_library
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
     from ..training.train import train as train_model
-    from ..training.workers import start_workers
     from .model import describe
 
-    chosen = load_recipe(recipe or DEFAULT_RECIPE, changes)
     require_replaceable(output)
-    with running.extra("dask"), start_workers(jobs, scheduler) as workers:
+    chosen = load_recipe(recipe or DEFAULT_RECIPE, changes)
+    with running.workers(jobs, scheduler, [chosen.front_end]) as workers:
         model = train_model(
             read_library(data, workers, genre_from_tags=genre_from_tags), chosen, workers, name=output.stem
         )

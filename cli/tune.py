@@ -38,13 +38,12 @@ def tune(
     from ..training.evaluation import tune as search
     from ..training.evaluation.plans import DEFAULT_FOLDS, Plan
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
-    from ..training.workers import start_workers
 
+    require_writable(output, suffixes=(".toml",))
     start = load_recipe(recipe or DEFAULT_RECIPE, changes)
     values = search.parse_choices(start, choices)
     plan = Plan(folds=DEFAULT_FOLDS if folds is None else folds, by_artist=not ignore_artists, seed=start.fitting.seed)
-    require_writable(output, suffixes=(".toml",))
-    with running.extra("dask"), start_workers(jobs, scheduler) as workers:
+    with running.workers(jobs, scheduler, [start.front_end]) as workers:
         for step in search.tune(
             start, read_library(data, workers, genre_from_tags=genre_from_tags), values, plan, workers
         ):
