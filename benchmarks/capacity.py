@@ -64,7 +64,8 @@ def run(streams, seconds, audio, needed):
         icecast.start()
         sources = [icecast.connect_source(f"m{mount}", "audio/mpeg") for mount in range(mounts)]
         probes = [listen_to(icecast, f"m{mount}") for mount in range(mounts)]
-        command = [*GENRED, "run", "--bind", endpoint, *(f"s{n}={icecast.url}/m{n % mounts}" for n in range(streams))]
+        stations = [f"s{n}={icecast.url}/m{n % mounts}" for n in range(streams)]
+        command = [*GENRED, "run", "--model", "light", "--bind", endpoint, *stations]
         daemon = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         icecast.callback(daemon.kill)
         events.rcvhwm = events.linger = 0

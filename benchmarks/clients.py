@@ -25,7 +25,7 @@ from support.mosquitto import Broker
 from support.publishing import Feed
 
 STREAMS, SECONDS = 500, 15
-GENRES = load_model().labels
+GENRES = load_model("light").labels
 
 
 def read_all(url):

@@ -12,7 +12,7 @@ from common import ANY_PORT, GENRED, radio_mp3
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--hours", type=int, default=10)
-parser.add_argument("--model", default="default")
+parser.add_argument("--model", default="light")
 arguments = parser.parse_args()
 
 with tempfile.TemporaryDirectory() as folder:

@@ -52,13 +52,13 @@ async def station(audio, reader, writer):
 
 
 def configure(path, port, endpoint):
-    lines = [f'bind = "{endpoint}"']
+    lines = [f'bind = "{endpoint}"', 'defaults.model = "light"']
     lines += [f'streams.good{n}.source = "http://127.0.0.1:{port}/good{n}"' for n in range(HALF)]
     for n in range(HALF):
         if chance.random() > 0.1:
             source, model = (
                 f"http://127.0.0.1:{port}/bad{chance.random() < 0.1}",
-                chance.choice(["default", "plsa", "treeq"]),
+                chance.choice(["light", "plsa", "treeq"]),
             )
             lines.append(f'streams.bad{n} = {{ source = "{source}", model = "{model}" }}')
     path.write_text("\n".join(lines))

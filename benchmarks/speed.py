@@ -17,6 +17,7 @@ ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), "1"
 )
 GTZAN = DATA / "gtzan/manifest.csv"
+LIGHT = ["--model", "light"]
 HERE = Path(__file__).parent
 
 
@@ -49,8 +50,8 @@ def least_cpu(work):
     return min(once() for _ in range(5))
 
 
-def run_unpaced(*sources):
-    return [*GENRED, "run", "--unpaced", *ANY_PORT, *sources]
+def run_unpaced(*sources, model="light"):
+    return [*GENRED, "run", "--unpaced", "--model", model, *ANY_PORT, *sources]
 
 
 def daemon():
@@ -66,14 +67,14 @@ def daemon():
         return 20 * seconds / (time.process_time() - started)
 
     rows = []
-    for name in ("default", "plsa", "treeq", "treeq-lpc", "olvq1", "gmm"):
+    for name in ("light", "plsa", "treeq", "treeq-lpc", "olvq1", "gmm"):
         model = name
         if name in ("treeq-lpc", "gmm"):
             measure(
                 [*GENRED, "train", GTZAN, "-r", name, "--set", "calibration_folds=0", "-o", model := scratch / name]
             )
         essentia = 10 * seconds / peer.__wrapped__("load_and_mfcc", radio, "10")["cpu"]
-        ours = 64 * seconds / measure(run_unpaced(*[radio] * 64, "-m", model, "--workers", 1)).cpu
+        ours = 64 * seconds / measure(run_unpaced(*[radio] * 64, "--workers", 1, model=model)).cpu
         alone = decoding()
         rows.append(
             [
@@ -110,7 +111,7 @@ def mfcc():
 def musicnn():
     measure([*GENRED, "classify", radio, "-m", "musicnn"])
     theirs = seconds / peer("musicnn", radio, DATA / "musicnn/danceability-musicnn-msd-2.pb")["cpu"]
-    cost = least(run_unpaced(longer(20), "-m", "musicnn"), 2)
+    cost = least(run_unpaced(longer(20), model="musicnn"), 2)
     ours = 20 * seconds / cost.cpu
     rows = [
         ["Essentia load and network", f"{theirs:.0f}x", "1", ""],
@@ -128,9 +129,9 @@ def offline():
     pairs = {
         "`classify`, 100 tracks of 3 minutes": (
             peer("folder", copies(100), threads=True),
-            cold("classify", copies(100)),
+            cold("classify", *LIGHT, copies(100)),
         ),
-        "`classify`, GTZAN": (peer("folder", GTZAN.parent, threads=True), cold("classify", GTZAN.parent)),
+        "`classify`, GTZAN": (peer("folder", GTZAN.parent, threads=True), cold("classify", *LIGHT, GTZAN.parent)),
         "`train --recipe plsa`, GTZAN": (theirs["train"], cold("train", GTZAN, "-r", "plsa", "-o", scratch / "plsa")),
         "`evaluate --recipe plsa --folds 5`": (
             theirs["evaluate"],
@@ -165,8 +166,8 @@ def startup():
         publisher.bind(endpoint := f"tcp://127.0.0.1:{free_port()}")
         commands = {
             "importing numpy, av and zmq": [sys.executable, "-uc", "import numpy, av, zmq; print()"],
-            "`run`, to its first event": [*GENRED, "run", short, "--json", *ANY_PORT],
-            "`classify`, to its answer": [*GENRED, "classify", short],
+            "`run`, to its first event": [*GENRED, "run", short, *LIGHT, "--json", *ANY_PORT],
+            "`classify`, to its answer": [*GENRED, "classify", short, *LIGHT],
             "`watch`, to its subscription": [*GENRED, "watch", endpoint],
         }
         rounds = [[first_output(command) for command in commands.values()] for _ in range(15)]
@@ -180,9 +181,9 @@ def startup():
 def scaling():
     pairs = {
         "8 and 80 streams": [run_unpaced(*[radio] * count) for count in (8, 80)],
-        "10 and 100 files": [[*GENRED, "classify", copies(count)] for count in (10, 100)],
+        "10 and 100 files": [[*GENRED, "classify", *LIGHT, copies(count)] for count in (10, 100)],
         "0.5 and 5 hours, `run`": [run_unpaced(longer(count)) for count in (10, 100)],
-        "0.5 and 5 hours, `classify`": [[*GENRED, "classify", longer(count)] for count in (10, 100)],
+        "0.5 and 5 hours, `classify`": [[*GENRED, "classify", *LIGHT, longer(count)] for count in (10, 100)],
     }
     rows = []
     for name, commands in pairs.items():
