@@ -1,13 +1,20 @@
 import os
-import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from genred.models import save_model
+from genred.training.data.library import read_library
+from genred.training.recipe import load_recipe
+from genred.training.train import train
+from genred.training.workers import ALONE
 from support.http import Server
-from support.needs import data
+from support.library import write_library
+from support.music import GENRES
 from support.pulse import Room
 from support.sound import synthetic
+
+pytest_plugins = ["support.needs"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -29,13 +36,19 @@ def programme(tmp_path_factory):
 @pytest.fixture
 def library(tmp_path):
     """Two genre folders of five clips."""
-    for genre in ("classical", "metal"):
-        (tmp_path / "library" / genre).mkdir(parents=True)
-        for number in range(5, 100, 20):
-            shutil.copyfile(
-                data(f"gtzan/{genre}/{genre}.{number:05}.mp3"), tmp_path / "library" / genre / f"{number}.mp3"
-            )
-    return tmp_path / "library"
+    return write_library(tmp_path / "library", ("chamber", "garage"))
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory, _private_folders):
+    """The file of a model that knows the synthetic genres, for tests that expect a genre to be named.
+
+    It is so sure of them that its scores hardly vary. To compare scores, use a bundled model.
+    """
+    folder = tmp_path_factory.mktemp("small")
+    clips = read_library([write_library(folder / "library", GENRES)], ALONE)
+    save_model(train(clips, load_recipe("light", ["copies=2"]), ALONE), folder / "small.joblib")
+    return folder / "small.joblib"
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support.models import without_musicnn
 from support.needs import ROOT, program
 from support.processes import GENRED, accepts, daemon, eventually, free_port, running
 from support.publishing import Feed
@@ -34,10 +35,10 @@ def test_the_protocol_page_lists_exactly_the_fields_that_are_sent(programme):
 
 
 @pytest.mark.parametrize("code", examples("python"), ids=range(len(examples("python"))))
-def test_python_examples_run(code, programme):
+def test_python_examples_run(code, programme, tmp_path):
     with daemon(programme) as tap:
         command = [sys.executable, "-P", "-c", code.replace("tcp://127.0.0.1:5577", tap.endpoint)]
-        with running(command, stdout=subprocess.PIPE, text=True) as example:
+        with running(command, env=os.environ | without_musicnn(tmp_path), stdout=subprocess.PIPE, text=True) as example:
             assert re.search("music|noise|silence", example.stdout.readline())
 
 

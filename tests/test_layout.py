@@ -1,6 +1,8 @@
 """The import rules of docs/architecture.md, and the package as it is installed."""
 
 import ast
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.models import without_musicnn
 from support.needs import ROOT, program
 
 MAY_IMPORT = {
@@ -65,7 +68,9 @@ def test_installed_outside_the_checkout(origin, tmp_path, programme):
     shutil.rmtree(source)
 
     def output(*command):
-        return subprocess.check_output(command, cwd=tmp_path, text=True)
+        return subprocess.check_output(
+            command, cwd=tmp_path, env=os.environ | without_musicnn(tmp_path / "cache"), text=True
+        )
 
     everything = ", ".join(modules(*MAY_IMPORT))
     assert Path(output(python, "-c", f"import {everything}; print(genred.__file__)")).is_relative_to(tmp_path)
@@ -73,5 +78,5 @@ def test_installed_outside_the_checkout(origin, tmp_path, programme):
     for folder in MAY_IMPORT:
         for path in (ROOT / folder).rglob("*.*"):
             assert path.suffix == ".pyc" or (installed / path.relative_to(ROOT)).exists()
-    assert "classical" in output(genred, "demo", "--unpaced")
+    assert re.search(r"\w+ \(\d+%\)", output(genred, "demo", "--unpaced"))
     assert "silence" in output(genred, "run", "--unpaced", "--bind", "tcp://127.0.0.1:*", programme)

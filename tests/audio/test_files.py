@@ -6,12 +6,14 @@ import struct
 import av
 import numpy as np
 import pytest
+from scipy.signal import correlate
 
 from genred.audio.decode import load
 from genred.audio.folders import audio_files
 from genred.errors import AudioError
 from genred.models import classify_file, load_model
-from support.sound import encode, real, resampled, tone, write
+from support.music import music
+from support.sound import encode, resampled, tone, write
 
 
 def with_length(wav, length):
@@ -69,17 +71,25 @@ COARSE = {
 }
 
 
+def likeness(one, other):
+    """The correlation at the best lag: 1 for the same sound at any level and delay."""
+    one, other = one - one.mean(), other - other.mean()
+    return np.abs(correlate(one, other)).max() / np.linalg.norm(one) / np.linalg.norm(other)
+
+
 @pytest.fixture(scope="module")
-def clean(tmp_path_factory):
-    sound, model = real()[: 20 * 16000], load_model()
+def clean(tmp_path_factory, small_model):
+    sound, model = music(seconds=20), load_model(small_model)
     return sound, model, classify_file(write(tmp_path_factory.mktemp("clean") / "clean.wav", sound), model)
 
 
 @pytest.mark.parametrize("name", [*VARIANTS, *COARSE])
 def test_same_answer_as_the_clean_file(name, clean, tmp_path):
     sound, model, expected = clean
-    summary = classify_file(write(tmp_path / name, (VARIANTS | COARSE)[name](sound)), model)
-    assert (summary.state, summary.genre) == (expected.state, expected.genre) == ("music", "classical")
+    path = write(tmp_path / name, (VARIANTS | COARSE)[name](sound))
+    assert likeness(load(path), sound) > 0.98
+    summary = classify_file(path, model)
+    assert (summary.state, summary.genre) == (expected.state, expected.genre) == ("music", "chamber")
     assert summary.seconds == pytest.approx(20, abs=0.5)
     if name in VARIANTS:
         assert summary.scores == pytest.approx(expected.scores, abs=0.06)

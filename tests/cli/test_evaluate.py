@@ -2,13 +2,13 @@ import re
 import shutil
 
 from genred.training.recipe import load_recipe
-from support.needs import data
-from support.processes import genred, json_lines, refusal
-from support.sound import write
+from support.music import music
+from support.processes import LIGHT, genred, json_lines, refusal
+from support.sound import mp3, write
 
 
 def test_recipes_side_by_side_with_a_report(library, tmp_path):
-    (library / "metal").rename(library / "<b>$metal_$")
+    (library / "garage").rename(library / "<b>$garage_$")
     report = tmp_path / "report.html"
     plsa, gmm = json_lines(
         genred("evaluate", library, "-r", "plsa", "-r", "gmm", "--folds", 2, "--json", "--report", report)
@@ -18,21 +18,21 @@ def test_recipes_side_by_side_with_a_report(library, tmp_path):
     assert "artists unknown" in plsa["method"]
     assert len(plsa["learning_curve"]) >= 2
     page = report.read_text()
-    assert "&lt;b&gt;$metal_$" in page
+    assert "&lt;b&gt;$garage_$" in page
     assert set(re.findall(r'src="(\w+):', page)) == {"data"}
 
 
-def test_a_saved_model_is_scored_on_the_test_rows_and_a_bad_file_counts_as_wrong(library):
+def test_a_saved_model_is_scored_on_the_test_rows_and_a_bad_file_counts_as_wrong(library, small_model):
     write(library / "bad.mp3", b"x")
-    rows = ["path,genre,split", "classical/5.mp3,classical,test", "bad.mp3,metal,test", "metal/5.mp3,metal,train"]
+    rows = ["path,genre,split", "chamber/5.mp3,chamber,test", "bad.mp3,garage,test", "garage/5.mp3,garage,train"]
     write(library / "list.csv", "\n".join(rows).encode())
-    assert re.search(r"plsa +1/2 +50.0%", genred("evaluate", library / "list.csv", "--model", "plsa").stdout)
+    assert re.search(r"light +1/2 +50.0%", genred("evaluate", library / "list.csv", "--model", small_model).stdout)
 
 
 def test_contradictions_are_refused(library):
-    assert "only one" in refusal("evaluate", library, "--folds", 2, "--split", code=2)
+    assert "only one" in refusal("evaluate", library, "-r", "light", "--folds", 2, "--split", code=2)
     assert "--recipe" in refusal("evaluate", library, "--folds", 2, "--model", "plsa", code=2)
-    assert "split column" in refusal("evaluate", library, "--split", code=2)
+    assert "split column" in refusal("evaluate", library, "-r", "light", "--split", code=2)
 
 
 def test_tune_writes_a_recipe_that_loads(library, tmp_path):
@@ -43,13 +43,13 @@ def test_tune_writes_a_recipe_that_loads(library, tmp_path):
     assert "not 1" in refusal("tune", library, "-o", tmp_path / "x.toml", "-r", "treeq", "--try", "leaves=9,1", code=2)
 
 
-def test_similar_ranks_the_same_genre_first_and_listens_only_to_what_is_new(library):
-    query = data("gtzan/metal/metal.00050.mp3")
-    first = genred("similar", query, library, "--json", "--top", 3)
-    assert all("/metal/" in match["path"] for match in json_lines(first))
+def test_similar_ranks_the_same_genre_first_and_listens_only_to_what_is_new(library, tmp_path):
+    query = write(tmp_path / "query.mp3", mp3(music("garage", 12)))
+    first = genred("similar", query, library, *LIGHT, "--json", "--top", 3)
+    assert all("/garage/" in match["path"] for match in json_lines(first))
     assert "10 new" in first.stderr
     shutil.copyfile(query, library / "copy.mp3")
-    second = genred("similar", query, library, "--json", "--top", 4)
+    second = genred("similar", query, library, *LIGHT, "--json", "--top", 4)
     assert "1 new" in second.stderr
     assert json_lines(second) == [{"path": str(library / "copy.mp3"), "distance": 0}, *json_lines(first)]
-    assert genred("similar", query, library).stderr == ""
+    assert genred("similar", query, library, *LIGHT).stderr == ""

@@ -7,10 +7,11 @@ import pytest
 import trustme
 
 from support.mosquitto import Broker
+from support.music import music
 from support.needs import program
 from support.processes import GENRED, daemon, eventually, free_endpoint, free_port, refusal, running
 from support.publishing import Feed
-from support.sound import real, write
+from support.sound import write
 
 # The keys that Home Assistant documents for an MQTT sensor, as far as genred uses them.
 DOCUMENTED = {
@@ -42,16 +43,16 @@ def genres(client):
     return shown
 
 
-def test_through_restarts_of_the_broker_the_bridge_and_the_daemon(broker, tmp_path):
-    endpoint, song = free_endpoint(), write(tmp_path / "song.wav", real())
+def test_through_restarts_of_the_broker_the_bridge_and_the_daemon(broker, small_model, tmp_path):
+    endpoint, song = free_endpoint(), write(tmp_path / "song.wav", music())
     bridge = [*GENRED, "mqtt", endpoint, "--broker", broker.url]
-    with daemon(f"a={song}", f"b={song}", endpoint=endpoint), running(bridge):
+    with daemon(f"a={song}", f"b={song}", endpoint=endpoint, model=small_model), running(bridge):
         with broker.client() as home:
-            eventually(lambda: genres(home) == {"a": "classical", "b": "classical"})
+            eventually(lambda: genres(home) == {"a": "chamber", "b": "chamber"})
         broker.kill()
         broker.start()
         with broker.client() as home:
-            eventually(lambda: genres(home) == {"a": "classical", "b": "classical"})
+            eventually(lambda: genres(home) == {"a": "chamber", "b": "chamber"})
     with broker.client() as home:
         eventually(lambda: genres(home) == {"a": "unavailable", "b": "unavailable"})
         with running(bridge):
@@ -59,8 +60,8 @@ def test_through_restarts_of_the_broker_the_bridge_and_the_daemon(broker, tmp_pa
                 lambda: "online" in [v for k, v in home.topics.items() if re.fullmatch("genred/bridge/[^/]+", k)]
             )
             assert genres(home) == {"a": "unavailable", "b": "unavailable"}
-            with daemon(f"a={song}", endpoint=endpoint):
-                eventually(lambda: genres(home) == {"a": "classical"})
+            with daemon(f"a={song}", endpoint=endpoint, model=small_model):
+                eventually(lambda: genres(home) == {"a": "chamber"})
             eventually(lambda: genres(home) == {"a": "unavailable"})
 
 

@@ -9,11 +9,13 @@ import pytest
 from playwright.sync_api import expect
 
 from genred.clients.history import store
+from genred.models import load_model
 from support.browser import chromium
 from support.http import get
+from support.music import music
 from support.processes import GENRED, accepts, daemon, eventually, free_endpoint, free_port, refusal, running
 from support.publishing import Feed
-from support.sound import real, write
+from support.sound import write
 
 expect.set_options(timeout=20_000)
 
@@ -41,21 +43,21 @@ def site(*arguments, port=None):
         assert process.wait(10) == 0
 
 
-def test_the_page_follows_a_real_daemon_through_a_restart(page, programme, tmp_path):
-    endpoint, song = free_endpoint(), write(tmp_path / "song.wav", real())
+def test_the_page_follows_a_real_daemon_through_a_restart(page, programme, small_model, tmp_path):
+    endpoint, song = free_endpoint(), write(tmp_path / "song.wav", music())
     with site(endpoint) as port:
         page.goto(f"http://127.0.0.1:{port}/")
         hall = page.locator("article", has_text="hall")
-        with daemon(f"hall={song}", f"other={programme}", endpoint=endpoint):
-            expect(hall.locator(".label")).to_have_text("classical")
-            expect(hall.locator(".ribbon [title=classical]")).to_be_visible()
+        with daemon(f"hall={song}", f"other={programme}", endpoint=endpoint, model=small_model):
+            expect(hall.locator(".label")).to_have_text("chamber")
+            expect(hall.locator(".ribbon [title=chamber]")).to_be_visible()
             page.fill("#filter", "HALL")
             expect(page.locator("article:visible")).to_have_count(1)
             page.fill("#filter", "")
         expect(page.locator("#alarm")).to_contain_text("No daemon answers")
         expect(hall.locator(".label")).to_have_text("no daemon")
-        with daemon(f"hall={song}", endpoint=endpoint):
-            expect(hall.locator(".label")).to_have_text("classical")
+        with daemon(f"hall={song}", endpoint=endpoint, model=small_model):
+            expect(hall.locator(".label")).to_have_text("chamber")
             expect(page.locator("article")).to_have_count(1)
             expect(page.locator("#alarm")).to_be_hidden()
     expect(page.locator("#alarm")).to_contain_text("genred web is not answering")
@@ -107,8 +109,9 @@ def test_state_events_and_guards():
 
 
 def test_the_demo_has_a_page(page):
+    any_genre = re.compile(f"^({'|'.join(map(re.escape, load_model('light').labels))})$")
     with running([*GENRED, "demo", "--web"], stdout=subprocess.PIPE, text=True) as demo:
         page.goto(next(line for line in demo.stdout if line.startswith("Open")).split()[1])
-        expect(page.locator(".label")).to_have_text("classical")
+        expect(page.locator(".label")).to_have_text(any_genre)
         demo.terminate()
         assert demo.wait(10) == 0

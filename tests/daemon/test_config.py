@@ -3,7 +3,7 @@ import pytest
 from genred.daemon.settings import assemble
 from genred.errors import UsageError
 from support.needs import ROOT
-from support.processes import genred, refusal
+from support.processes import LIGHT, genred, refusal
 from support.sound import write
 
 
@@ -69,6 +69,6 @@ def test_mistakes_are_named(text, message, tmp_path):
 
 
 def test_check(tmp_path):
-    assert "OK: 1 streams" in genred("run", "--config", ROOT / "systemd/genred.toml", "--check").stdout
+    assert "OK: 1 streams" in genred("run", "--config", ROOT / "systemd/genred.toml", "--check", *LIGHT).stdout
     config = write(tmp_path / "genred.toml", b'bind = "tcp://*:1"\nstreams.a = { source = "mic", model = "absent" }')
     assert "absent" in refusal("run", "--config", config, "--check", "--insecure", code=2)

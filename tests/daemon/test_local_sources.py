@@ -6,9 +6,10 @@ import pytest
 
 from genred.audio.pcm import PcmFormat
 from genred.errors import UsageError
+from support.music import music
 from support.needs import ROOT
 from support.processes import daemon, eventually
-from support.sound import real, resampled, tone, write
+from support.sound import resampled, tone, write
 from support.sources import hearing
 
 
@@ -43,11 +44,11 @@ def test_a_named_pipe_outlives_its_writers(tmp_path):
     assert (heard.pitches(), len(heard.hops), heard.inlet.outcome) == ([300, 500], 8, None)
 
 
-def test_raw_samples_on_standard_input():
-    with daemon("-", "--pcm", "f32le:24000:1", stdin=subprocess.PIPE) as tap:
-        tap.process.stdin.write(resampled(real()[:160_000], 24000).tobytes())
+def test_raw_samples_on_standard_input(small_model):
+    with daemon("-", "--pcm", "f32le:24000:1", model=small_model, stdin=subprocess.PIPE) as tap:
+        tap.process.stdin.write(resampled(music(seconds=10), 24000).tobytes())
         tap.process.stdin.close()
-        assert tap.until(kind="prediction", position=10)["genre"] == "classical"
+        assert tap.until(kind="prediction", position=10)["genre"] == "chamber"
 
 
 def test_a_configured_file_that_is_missing_is_waited_for(tmp_path):

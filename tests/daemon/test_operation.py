@@ -13,14 +13,15 @@ import pytest
 
 from genred.models.catalogue import locate_model
 from support.http import get
+from support.music import music
 from support.needs import ROOT, program
 from support.processes import daemon, eventually, free_port, genred, json_lines, refusal
-from support.sound import mp3, real, write
+from support.sound import mp3, write
 
 
 @pytest.fixture
 def radio(server):
-    audio = mp3(real()) * 3
+    audio = mp3(music()) * 3
     server.routes["/"] = lambda request: (request.head(), request.trickle(audio, 8000))
     return server
 
@@ -35,7 +36,7 @@ def test_reload_touches_only_what_changed(radio, tmp_path):
 
     shutil.copyfile(locate_model("plsa"), model)
     configure("kept", "dropped")
-    with daemon("--config", config, stderr=subprocess.PIPE, text=True) as tap:
+    with daemon("--config", config, model=None, stderr=subprocess.PIPE, text=True) as tap:
         tap.until(kind="prediction", stream="kept", model="plsa")
         configure("kept", "added")
         assert genred("ctl", "reload").stdout == "added: added; removed: dropped\n"
@@ -73,22 +74,22 @@ def test_two_daemons_have_private_control_sockets_of_their_own(programme):
         assert {stat.S_IMODE(path.stat().st_mode) for path in (folder, *folder.iterdir())} == {0o700, 0o600}
 
 
-def test_a_silent_server_stalls_alone_and_no_secret_gets_out(radio, tmp_path):
+def test_a_silent_server_stalls_alone_and_no_secret_gets_out(radio, small_model, tmp_path):
     radio.routes |= {
         "/mute/hush": lambda request: request.pause(),
         "/empty/hush": lambda request: request.head(icy_name="x"),
     }
     port, base = free_port(), radio.url.replace("//", "//me:hush@")
     sources = [f"good={base}/?hush", f"{base}/mute/hush", f"{base}/empty/hush", f"{base}/absent/hush?token=hush"]
-    with (tmp_path / "log").open("w") as log, daemon(*sources, "--metrics", port, stderr=log) as tap:
+    with (tmp_path / "log").open("w") as log, daemon(*sources, "--metrics", port, model=small_model, stderr=log) as tap:
         connecting = tap.until(stream="127-0-0-1", health="connecting")
         assert tap.until(stream="127-0-0-1", health="stalled")["time"] - connecting["time"] < 10
         assert "404" in tap.ever(stream="127-0-0-1-3", health="stalled")["detail"]
         tap.ever(stream="127-0-0-1-2", health="stalled")
-        tap.ever(stream="good", genre="classical")
+        tap.ever(stream="good", genre="chamber")
         metrics = get(port, "/metrics")[1]
         assert 'genred_stream_health{health="live",stream="good"} 1.0' in metrics
-        assert 'genred_stream_genre{genre="classical",stream="good"}' in metrics
+        assert 'genred_stream_genre{genre="chamber",stream="good"}' in metrics
         assert 'genred_stream_dropped_seconds_total{stream="good"} 0.0' in metrics
         assert json.loads(get(port, "/health")[1]) == {"working": True, "streams": {"live": 1, "stalled": 3}}
         assert [get(port, f"/health/{name}")[0] for name in ("good", "127-0-0-1", "absent")] == [200, 503, 404]

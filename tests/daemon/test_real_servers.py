@@ -1,12 +1,13 @@
 """Icecast and PulseAudio, killed and started again under a running daemon."""
 
 from support.icecast import Icecast
+from support.music import music
 from support.processes import daemon
-from support.sound import encode, mp3, real, resampled, write
+from support.sound import encode, mp3, resampled, write
 
 
 def test_icecast_with_mp3_aac_and_chained_ogg():
-    sound = real()[: 8 * 16000]
+    sound = music(seconds=8)
     links = [
         encode(resampled(sound[: 3 * 16000], 48000), 48000, form="ogg", codec="libopus", tags={"title": title})
         for title in "AB"
@@ -25,8 +26,8 @@ def test_icecast_with_mp3_aac_and_chained_ogg():
                 reached = max([0] + [event["position"] for event in tap.seen(stream=name)])
                 tap.until(kind="prediction", stream=name, position=reached + 4, state="music", timeout=60)
             if round_number == 0:
-                icecast.set_title("mp3", "Brahms - Dance 5")
-                tap.until(stream="mp3", title="Brahms - Dance 5")
+                icecast.set_title("mp3", "Quartet - Dance 5")
+                tap.until(stream="mp3", title="Quartet - Dance 5")
                 tap.ever(stream="ogg", title="A")
                 tap.ever(stream="ogg", title="B")
                 icecast.kill()
@@ -37,7 +38,7 @@ def test_icecast_with_mp3_aac_and_chained_ogg():
 
 
 def test_a_device_that_is_absent_then_lost_is_found_again(room, tmp_path):
-    song = write(tmp_path / "song.wav", real())
+    song = write(tmp_path / "song.wav", music())
     with daemon("lounge=mic:pulse", env=room.env) as tap:
         assert "genred devices" in tap.until(health="stalled")["detail"]
         for _ in range(2):

@@ -16,13 +16,13 @@ from genred.daemon.stream import Stream
 from genred.models import load_model
 from genred.models.listener import listen
 from genred.protocol import Status
-from support.sound import real
+from support.music import music
 
 
-def make_stream(*, live):
+def make_stream(model, *, live):
     inlet, events = Inlet(lambda: None, threading.Lock()), []
     inlet.live = live
-    return Stream(StreamSettings(name="a"), load_model(), inlet, events), events
+    return Stream(StreamSettings(name="a"), load_model(model), inlet, events), events
 
 
 def serve(stream, delay=0):
@@ -32,9 +32,9 @@ def serve(stream, delay=0):
 
 
 @pytest.mark.parametrize(("live", "dropped"), [(True, 10), (False, 0)])
-def test_only_live_audio_that_has_waited_too_long_is_shed(live, dropped):
-    stream, events = make_stream(live=live)
-    hops = real().reshape(-1, 8000)
+def test_only_live_audio_that_has_waited_too_long_is_shed(live, dropped, small_model):
+    stream, events = make_stream(small_model, live=live)
+    hops = music().reshape(-1, 8000)
     stream.inlet.put(hops[:20])
     serve(stream)
     stream.inlet.put(hops[20:40])
@@ -44,14 +44,14 @@ def test_only_live_audio_that_has_waited_too_long_is_shed(live, dropped):
     assert len(stream.listener.window) == (0 if live else 20)
 
 
-def test_the_window_starts_afresh_at_a_gap_and_a_stalled_stream_has_no_genre():
-    stream, events = make_stream(live=True)
-    hops = real().reshape(-1, 8000)
+def test_the_window_starts_afresh_at_a_gap_and_a_stalled_stream_has_no_genre(small_model):
+    stream, events = make_stream(small_model, live=True)
+    hops = music().reshape(-1, 8000)
     stream.inlet.put(hops[:12])
     stream.inlet.mark_gap()
     stream.inlet.put(hops[12:27])
     serve(stream)
-    assert (len(stream.listener.window), events[-1].genre) == (15, "classical")
+    assert (len(stream.listener.window), events[-1].genre) == (15, "chamber")
     serve(stream, delay=9)
     assert [(event.kind, event.state, event.genre) for event in events[-3:-1]] == [
         ("change", None, None),

@@ -10,8 +10,9 @@ from zmq.utils.monitor import recv_monitor_message
 
 from genred.clients import Subscriber
 from genred.daemon import doorman
-from support.processes import Tap, daemon, free_endpoint, genred, refusal
-from support.sound import mp3, real, write
+from support.music import music
+from support.processes import LIGHT, Tap, daemon, free_endpoint, genred, refusal
+from support.sound import mp3, write
 
 
 def test_curve_admits_only_listed_keys(programme, tmp_path):
@@ -34,8 +35,8 @@ def test_curve_admits_only_listed_keys(programme, tmp_path):
 def test_half_a_set_of_keys_is_refused(programme, tmp_path):
     genred("keygen", tmp_path / "a")
     public, secret = tmp_path / "a.key", tmp_path / "a.key_secret"
-    assert "--allow" in refusal("run", programme, "--key", secret, code=2)
-    assert "only a public key" in refusal("run", programme, "--key", public, "--allow", public, code=2)
+    assert "--allow" in refusal("run", *LIGHT, programme, "--key", secret, code=2)
+    assert "only a public key" in refusal("run", *LIGHT, programme, "--key", public, "--allow", public, code=2)
     assert "--server-key" in refusal("watch", "--key", secret, code=2)
     assert "not a key file" in refusal("watch", "--key", programme, "--server-key", public, code=2)
 
@@ -73,19 +74,22 @@ def test_connections_are_limited(programme):
 def test_a_subscriber_that_never_reads_holds_nothing_up(programme):
     dead = Tap(endpoint := free_endpoint())
     with dead.socket:
-        result = genred("run", "--unpaced", "--wait-for-subscriber", "--bind", endpoint, *[programme] * 200)
+        result = genred("run", *LIGHT, "--unpaced", "--wait-for-subscriber", "--bind", endpoint, *[programme] * 200)
     assert result.stdout.count(" off") == 200
 
 
 def test_an_ipc_endpoint_is_not_taken_from_a_daemon_or_a_file(programme, tmp_path):
-    assert "in use" in refusal("run", programme, "--bind", f"ipc://{write(tmp_path / 'notes', b'mine')}", code=1)
+    assert "in use" in refusal(
+        "run", *LIGHT, programme, "--bind", f"ipc://{write(tmp_path / 'notes', b'mine')}", code=1
+    )
     with daemon(programme, endpoint=f"ipc://{tmp_path}/events") as tap:
         tap.until(kind="prediction")
-        assert "in use" in refusal("run", programme, "--bind", tap.endpoint, code=1)
+        assert "in use" in refusal("run", *LIGHT, programme, "--bind", tap.endpoint, code=1)
 
 
 def test_output_that_nobody_reads_does_not_stop_live_streams(server):
-    server.routes["/"] = lambda request: request.live(mp3(real()))
+    audio = mp3(music(seconds=45))
+    server.routes["/"] = lambda request: request.live(audio)
     with daemon("--json", *[server.url] * 8, stdout=subprocess.PIPE) as tap:
         for _ in range(8):
             tap.until(kind="prediction", position=44)

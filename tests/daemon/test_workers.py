@@ -8,12 +8,13 @@ import pytest
 
 from genred.clients import Subscriber
 from genred.clients.board import Board
-from support.processes import GENRED, daemon, eventually, genred, json_lines
-from support.sound import mp3, real
+from support.music import music
+from support.processes import GENRED, LIGHT, daemon, eventually, genred, json_lines
+from support.sound import mp3
 
 
 def test_a_dead_worker_is_replaced_and_disturbs_only_its_own_streams(server, programme):
-    audio = mp3(real())
+    audio = mp3(music())
     server.routes["/"] = lambda request: (request.head(), request.trickle(audio, 8000))
     names = ["a", "b", "c", "d"]
     with daemon("--workers", 2, f"a={server.url}", f"b={server.url}", f"c={programme}", f"d={programme}") as tap:
@@ -38,11 +39,8 @@ def test_a_dead_worker_is_replaced_and_disturbs_only_its_own_streams(server, pro
 
 def test_workers_give_the_same_scores_as_one_engine(programme):
     def scores(workers):
-        events = json_lines(
-            genred(
-                "run", programme, programme, "--unpaced", "--json", "--workers", workers, "--bind", "tcp://127.0.0.1:*"
-            )
-        )
+        options = [*LIGHT, "--unpaced", "--json", "--workers", workers, "--bind", "tcp://127.0.0.1:*"]
+        events = json_lines(genred("run", programme, programme, *options))
         return {(event["stream"], event["seq"]): event["scores"] for event in events if event["kind"] == "prediction"}
 
     assert scores(2) == {key: pytest.approx(value, abs=1e-4) for key, value in scores(1).items()}
@@ -66,5 +64,5 @@ def test_two_daemons_behind_one_client(programme):
 
 
 def test_workers_can_read_a_shells_pipes(programme):
-    script = f'"$@" run a=<(cat {programme}) b=<(cat {programme}) --workers 2 --bind "tcp://127.0.0.1:*"'
+    script = f'"$@" run a=<(cat {programme}) b=<(cat {programme}) -m light --workers 2 --bind "tcp://127.0.0.1:*"'
     assert subprocess.check_output(["bash", "-c", script, "-", *GENRED], text=True).count("silence") == 2

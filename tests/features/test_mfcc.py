@@ -14,6 +14,7 @@ from support.needs import data
 NOISE = np.random.default_rng(0).normal(0, 0.1, (1, 6, 8000)).astype(np.float32)
 
 
+@pytest.mark.needs_data
 @pytest.mark.parametrize("number", [1, 2, 3, 4, 6])
 def test_reproduces_htk(number):
     config = dict(re.findall(r"^(\w+)\s*=\s*(\S+)", data(f"htk/hcopy{number}.conf").read_text(), re.MULTILINE))

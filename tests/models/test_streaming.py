@@ -13,7 +13,8 @@ from genred.features.texture import Texture
 from genred.models import Classifier, Listening, bundled_models
 from genred.models.listener import Listener, listen
 from support.models import model_named, need_musicnn
-from support.sound import real, resampled
+from support.music import GENRES, music
+from support.sound import resampled
 
 HOPS = 30
 FRONT_ENDS = [
@@ -29,13 +30,13 @@ hop_cuts = st.sets(st.integers(1, HOPS - 1), max_size=12).map(sorted)
 
 
 def streams():
-    names = ("clips/vibe-ace.ogg", "clips/thump.ogg", "clips/brahms-hungarian-dance-5.ogg")
-    audio = np.array([real(name)[: HOPS * 8000].reshape(HOPS, 8000) for name in names])
+    audio = np.array([music(genre, HOPS / 2).reshape(HOPS, 8000) for genre in GENRES])
     audio[1, 10:17] = 0
     return audio
 
 
 def assert_same_readings(actual, expected):
+    assert any(reading.scores for reading in expected)
     assert [(r.position, r.state) for r in actual] == [(r.position, r.state) for r in expected]
     difference = np.array(
         [
@@ -78,8 +79,8 @@ def test_scores_batched_with_streams_of_another_age(name, cuts, head_start):
 @settings(max_examples=10)
 @given(st.lists(st.integers(0, 44100 * 8), max_size=20).map(sorted))
 def test_scores_from_blocks_of_any_length(cuts):
-    sound = resampled(real("clips/vibe-ace.ogg")[: 8 * 16000], 44100)
-    whole, split = Classifier(), Classifier()
+    sound = resampled(music("dance", 8), 44100)
+    whole, split = Classifier("light"), Classifier("light")
     expected = whole.feed(sound, 44100) + whole.finish()
     actual = [reading for block in np.split(sound, cuts) for reading in split.feed(block, 44100)] + split.finish()
     assert len(expected) == 16

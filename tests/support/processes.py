@@ -11,6 +11,8 @@ import msgpack
 import zmq
 
 GENRED = [sys.executable, "-P", "-m", "genred.cli"]
+# For tests that do not care about the model: it is quick, and needs no download.
+LIGHT = ["--model", "light"]
 
 
 def genred(*arguments, code=0, **options):
@@ -94,9 +96,13 @@ class Tap:
 
 
 @contextmanager
-def daemon(*arguments, endpoint=None, **options):
-    """A daemon process and a tap that misses none of its events. The tap's `process` is the daemon."""
+def daemon(*arguments, endpoint=None, model="light", **options):
+    """A daemon process and a tap that misses none of its events. The tap's `process` is the daemon.
+
+    A `model` of None leaves the choice to the daemon.
+    """
     tap = Tap(endpoint or free_endpoint())
-    command = [*GENRED, "run", "--bind", tap.endpoint, "--wait-for-subscriber", *arguments]
+    choice = ["--model", model] if model else []
+    command = [*GENRED, "run", "--bind", tap.endpoint, "--wait-for-subscriber", *choice, *arguments]
     with tap.socket, running(command, **{"stdout": subprocess.DEVNULL} | options) as tap.process:
         yield tap

@@ -1,7 +1,6 @@
 """Audio to test with."""
 
 import io
-from functools import cache
 
 import av
 import numpy as np
@@ -13,18 +12,16 @@ from genred.units import RATE
 
 from .needs import data
 
-BRAHMS = "clips/brahms-hungarian-dance-5.ogg"
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}
 
 
-@cache
-def real(relative=BRAHMS):
-    """A recording from the test data, as 16 kHz mono."""
+def real(relative):
+    """A recording from the test data, as 16 kHz mono. Only for tests marked `needs_data`."""
     return load(data(relative))
 
 
 def synthetic(folder):
-    """The demo programme's file, for tests that need music but no data."""
+    """The demo programme's file: three pieces and a pause."""
     write_programme(path := folder / "programme.wav")
     return path
 

@@ -21,7 +21,9 @@ def test_a_dask_cluster_gives_the_same_model_and_figures(library, tmp_path):
             cluster.enter_context(running(command, env=env, stderr=subprocess.DEVNULL))
         results = []
         for options in ([], ["--scheduler", address]):
-            genred("train", library.name, "-o", "model.joblib", "--set", "copies=2", *options, cwd=tmp_path)
+            genred(
+                "train", library.name, "-o", "model.joblib", "-r", "light", "--set", "copies=2", *options, cwd=tmp_path
+            )
             figures = json_lines(genred("evaluate", library, "-r", "plsa", "--folds", 2, "--json", *options))
             results.append((joblib.load(tmp_path / "model.joblib"), figures))
     assert results[0] == results[1]

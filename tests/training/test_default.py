@@ -10,6 +10,7 @@ from genred.training.data.clip import Clip
 from genred.training.recipe import load_recipe
 from genred.training.train import train
 from genred.training.workers import Workers
+from support.music import music
 from support.needs import data
 from support.sound import real, tone, write
 
@@ -20,27 +21,25 @@ def clips(genres, numbers):
     return [Clip(data(f"gtzan/{genre}/{genre}.{number:05}.mp3"), genre) for genre in genres for number in numbers]
 
 
-@pytest.fixture(scope="module")
-def model():
-    return train(clips(KNOWN, range(3, 100, 10)), load_recipe(), Workers())
-
-
-def test_it_names_its_own_genres_and_few_others(model):
+@pytest.mark.needs_data
+def test_it_names_its_own_genres_and_few_others():
+    model = train(clips(KNOWN, range(3, 100, 10)), load_recipe("light"), Workers())
     own = [classify_file(clip.path, model).genre == clip.genre for clip in clips(KNOWN, range(8, 100, 10))]
     others = clips(("blues", "country", "disco", "jazz", "pop", "reggae", "rock"), range(8, 100, 20))
     assert np.mean(own) >= 0.7
     assert np.mean([classify_file(clip.path, model).genre is not None for clip in others]) <= 0.25
 
 
-def test_it_knows_speech_without_having_been_given_any(model):
-    classifier = Classifier(model)
+@pytest.mark.needs_data
+def test_it_knows_speech_without_having_been_given_any(small_model):
+    classifier = Classifier(small_model)
     classifier.feed(real("speech/acomic.mp3"), 16000)
     assert (classifier.summary().state, classifier.summary().genre) == ("speech", None)
 
 
 def test_real_rooms_are_used_when_given(tmp_path):
     write(tmp_path / "rooms/echo.wav", np.concatenate(([0.5], np.zeros(3999), [0.5])))
-    sound = real()[:64000]
+    sound = music(seconds=4)
 
     def copies(augment):
         return [augment.surroundings().alter(sound, 1, np.random.default_rng(seed)) for seed in range(3)]

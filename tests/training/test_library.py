@@ -40,7 +40,7 @@ def test_manifests_as_spreadsheets_save_them(text, tmp_path):
         (b"path,genre,split\na.mp3,rock,tset\n", "did you mean 'test'"),
         (b"path,genre\na, live.mp3,rock\n", "line 2 has more cells"),
         (b'path,genre\n"a.mp3,rock\nb.mp3,rock\n', "unclosed quote"),
-        (b"path,genre\nDvor\xe1k.mp3,classical\n", "not UTF-8"),
+        (b"path,genre\nDvor\xe1k.mp3,chamber\n", "not UTF-8"),
     ],
 )
 def test_ambiguous_manifests_get_a_message(content, message, tmp_path):
@@ -64,6 +64,6 @@ def test_folders_as_people_keep_them(tmp_path):
 
 
 def test_one_recording_in_two_genres_is_reported(library, capsys):
-    write(library / "metal/copy.mp3", (library / "classical/5.mp3").read_bytes() + b"TAG" + bytes(125))
+    write(library / "garage/copy.mp3", (library / "chamber/5.mp3").read_bytes() + b"TAG" + bytes(125))
     Recordings(Mfcc()).survey(read_library([library], ALONE), Workers(jobs=1, quiet=False))
-    assert "classical/5.mp3 (classical), " in capsys.readouterr().err
+    assert "chamber/5.mp3 (chamber), " in capsys.readouterr().err

@@ -43,6 +43,7 @@ def lvq_pak(name):
     return np.array([line[:-1] for line in lines], np.float32), np.array([line[-1] for line in lines])
 
 
+@pytest.mark.needs_data
 def test_olvq1_on_lvq_paks_example():
     (rows, labels), (test_rows, test_labels) = lvq_pak("ex1.dat"), lvq_pak("ex2.dat")
     names, genres = np.unique(labels, return_inverse=True)

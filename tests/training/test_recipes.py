@@ -7,11 +7,12 @@ from genred.training.evaluation.evaluate import evaluate_model
 from genred.training.recipe import load_recipe
 from genred.training.train import train
 from genred.training.workers import ALONE
-from support.needs import data
+from support.music import music
 from support.processes import genred, json_lines
+from support.sound import mp3, write
 
 COMBINATIONS = [
-    "default copies=2",
+    "light copies=2",
     "plsa",
     "plsa projection.kind=raw",
     "gmm",
@@ -29,8 +30,8 @@ def test_live_scores_equal_offline_scores(combination, library, tmp_path):
     name, *changes = combination.split()
     model = train(read_library([library], ALONE), load_recipe(name, changes), ALONE)
     save_model(model, tmp_path / "model.joblib")
-    song = data("gtzan/metal/metal.00050.mp3")
-    (tmp_path / "one.csv").write_text(f"path,genre\n{song},metal")
+    song = write(tmp_path / "song.mp3", mp3(music("garage", 20)))
+    (tmp_path / "one.csv").write_text(f"path,genre\n{song},garage")
     (offline,) = evaluate_model(model, read_library([tmp_path / "one.csv"], ALONE), ALONE).outcomes
     arguments = ["--json", "--unpaced", "--window", 60, "--bind", "tcp://127.0.0.1:*", "-m", tmp_path / "model.joblib"]
     live = [event for event in json_lines(genred("run", song, *arguments)) if event["kind"] == "prediction"]
