@@ -1,5 +1,6 @@
 import os
 import threading
+from contextlib import ExitStack
 
 from pythonosc.dispatcher import Dispatcher
 from pythonosc.osc_server import BlockingOSCUDPServer
@@ -13,8 +14,9 @@ def test_a_real_osc_server_reads_the_state():
     latest, changes, dispatcher = {}, [], Dispatcher()
     dispatcher.set_default_handler(latest.__setitem__)
     dispatcher.map("/genred/radio/change", lambda _, label: changes.append(label))
-    with BlockingOSCUDPServer(("127.0.0.1", 0), dispatcher) as server, Feed() as feed:
+    with BlockingOSCUDPServer(("127.0.0.1", 0), dispatcher) as server, Feed() as feed, ExitStack() as stack:
         threading.Thread(target=server.serve_forever, daemon=True).start()
+        stack.callback(server.shutdown)
         with running([*GENRED, "osc", feed.endpoint, "--to", server.server_address[1]]):
             feed.await_subscriber()
             feed.hear(genre="r&b */{x}")

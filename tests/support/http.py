@@ -47,8 +47,11 @@ class Request:
 
 class _Handler(socketserver.StreamRequestHandler):
     def handle(self):
-        with suppress(OSError, IndexError):
-            request = Request(self, self.rfile.readline().decode().split()[1], parse_headers(self.rfile))
+        with suppress(OSError):
+            words = self.rfile.readline().decode().split()
+            if len(words) < 2:  # the client hung up
+                return
+            request = Request(self, words[1], parse_headers(self.rfile))
             self.server.requests.append(request)
             answer = self.server.routes.get(request.target.partition("?")[0])
             if answer is None:
@@ -75,6 +78,9 @@ class Server(socketserver.ThreadingTCPServer):
         self.closing = threading.Event()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        raise  # out of the thread, so that pytest fails the test; socketserver would only print it
 
     def __exit__(self, *details):
         self.closing.set()
