@@ -1,121 +1,82 @@
-"""The model card's figures for a bundled model, on the test parts."""
+"""The model card's figures on genres, for both bundled models, on the test parts."""
 
-import argparse
-import sys
-from functools import cache, partial
-from pathlib import Path
+import csv
 
 import numpy as np
 from common import DATA, markdown
-from programme import running_order, stability
+from conditions import MODELS, corpus, hear
 
-from genred.audio.decode import load, load_samples
-from genred.models import Classifier, Listening, load_model
-from genred.training.data import effects
-from genred.training.data.manifest import read_manifest
+from genred.models import Listening
 from genred.training.evaluation import tables
 from genred.training.evaluation.evaluate import Evaluation, Outcome
-from genred.training.evaluation.measures import interval, measure
-from genred.training.workers import Workers
-from genred.units import HOP, RATE
+from genred.training.evaluation.measures import measure
+from genred.units import HOP_SECONDS
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
-from sounds import BACKGROUNDS, TEST_VOICES, prompts
-
-model_named = cache(load_model)
+RECORDS = ("as it is", "32 kb/s MP3", "48 kb/s AAC", "crushed 8:1", "the middle 5 s")
+GTZAN = ("as it is", "through rooms", "25 dB quieter, 16 bits", "sampled at 8 kHz")
+CROWDS = ("eight voices 6 dB under", "eight voices as loud")
 
 
-def test_part(name):
-    return [clip for clip in read_manifest(DATA / name / "manifest.csv") if clip.split == "test"]
+def figures(name, clips, results):
+    return measure(
+        Evaluation(name, "", [Outcome(clip, summary) for clip, (summary, _) in zip(clips, results, strict=True)])
+    )
 
 
-def through_a_room(sound, random):
-    rooms = sorted((DATA / "rooms/test").iterdir())
-    noises = [clip.path for clip in test_part("noise") if clip.path.parent.name in BACKGROUNDS]
-    sound = effects.convolve(sound, load_samples(rooms[random.integers(len(rooms))], most_seconds=10))
-    sound = effects.band_pass(sound, random.uniform(80, 250), random.uniform(5000, 7500))
-    sound = effects.add_noise(sound, load(noises[random.integers(len(noises))]), random.uniform(12, 25), random)
-    return sound * 0.05 / effects.rms(sound)
+def among_its_genres(clips, results):
+    genres = sorted({clip.genre for clip in clips})
+    tops = [max(genres, key=summary.scores.get) if summary.scores else None for summary, _ in results]
+    return np.mean([clip.genre == top for clip, top in zip(clips, tops, strict=True)])
 
 
-CONDITIONS = {
-    "as it is": lambda sound, random: sound,
-    "through rooms": through_a_room,
-    "the middle 5 s": lambda sound, random: sound[len(sound) // 2 - 5 * RATE // 2 :][: 5 * RATE],
-    "25 dB quieter, 16 bits": lambda sound, random: np.round(sound * 10 ** (-25 / 20) * 32768) / 32768,
-    "compressed 4:1, 48 kb/s AAC": lambda sound, random: effects.through_codec(
-        effects.compress(sound, 4, 0.15), form="adts", codec="aac", rate=44100, bit_rate=48_000
-    ),
-    "sampled at 8 kHz": lambda sound, random: effects.narrow_band(sound, 8000),
-}
+def live(clips, results):
+    """Shares of all hops, from each stream's first; and last, of those with a full window behind them."""
+    hops = [
+        (clip.accepts(genre), genre is not None, number >= Listening().window / HOP_SECONDS)
+        for clip, (_, readings) in zip(clips, results, strict=True)
+        for number, (_, genre) in enumerate(readings, start=1)
+    ]
+    right, named, full = np.array(hops).T
+    return [f"{part.mean():.1%}" for part in (right, named & ~right, right[named], right[named & full])]
 
 
-def summarise(name, condition, job):
-    seed, source = job
-    random = np.random.default_rng(seed)
-    sound = load(source) if isinstance(source, Path) else prompts(source, 15, random)
-    classifier = Classifier(model_named(name))
-    classifier.feed(CONDITIONS[condition](sound, random), RATE)
-    return classifier.summary()
+def main():
+    records, gtzan = corpus.clips("records", "test"), corpus.clips("gtzan", "test")
+    heard = {
+        (title, condition): (clips, hear([clip.path for clip in clips], condition))
+        for title, clips, conditions in (("records", records, RECORDS), ("GTZAN", gtzan, GTZAN + CROWDS))
+        for condition in conditions
+    }
 
+    def cases(*keys):
+        return [(name, *key, heard[key][0], heard[key][1][name]) for name in MODELS for key in keys]
 
-def summaries(name, sources, condition="as it is"):
-    return list(Workers().map(partial(summarise, name, condition), list(enumerate(sources)), ""))
-
-
-def figures(name, clips, condition="as it is"):
-    results = summaries(name, [clip.path for clip in clips], condition)
-    return measure(Evaluation(name, "", list(map(Outcome, clips, results))))
-
-
-def share(flags):
-    low, high = interval(sum(flags), len(flags))
-    return f"{np.mean(flags):.1%} ({sum(flags)}/{len(flags)}; {100 * low:.0f}-{100 * high:.0f})"
-
-
-def programme(name, steadiness):
-    clips = test_part("gtzan")
-    clips = [clips[index] for index in running_order([clip.genre for clip in clips], 0)]
-    classifier = Classifier(model_named(name), Listening(steadiness=steadiness))
-    labels, lengths = [], []
-    for clip in clips:
-        sound = load(clip.path)
-        labels += [reading.genre for reading in classifier.feed(sound, RATE)]
-        lengths.append(len(sound) // HOP)
-    return stability(labels, [clip.genre for clip in clips], lengths)
-
-
-def main(name):
-    gtzan = test_part("gtzan")
-    results = {condition: figures(name, gtzan, condition) for condition in CONDITIONS}
-    overview = tables.overview([result | {"name": condition} for condition, result in results.items()])
-    print(markdown(["GTZAN test", *overview.headings[1:]], overview.rows))
-    table = tables.per_genre(figures(name, gtzan + test_part("emotify")))
-    print(markdown(table.headings, table.rows))
+    on_records = cases(*(("records", condition) for condition in RECORDS))
+    table = tables.overview([figures(f"{name}, {how}", clips, results) for name, _, how, clips, results in on_records])
+    print(markdown(["Records", *table.headings[1:]], table.rows))
     rows = [
         [
-            "music clips called music",
-            share([s.state == "music" for s in summaries(name, [c.path for c in gtzan + test_part("emotify")])]),
+            f"{name}, {how}",
+            f"{among_its_genres(clips, results):.1%}",
+            f"{figures(name, clips, results)['accuracy']:.1%}",
         ]
+        for name, _, how, clips, results in cases(*(("GTZAN", condition) for condition in GTZAN))
     ]
-    for title, sources in {
-        "GTZAN speech": [clip.path for clip in test_part("speech")],
-        "two held-out Asterisk speakers": [*TEST_VOICES] * 20,
-        "ESC-10 noise": [clip.path for clip in test_part("noise")],
-    }.items():
-        rows.append([f"{title} given no genre", share([summary.genre is None for summary in summaries(name, sources)])])
-    print(markdown(["Detector", "Right"], rows))
-    settings = 0, 0.5, 1
-    stable = list(Workers().map(partial(programme, name), settings, ""))
-    rows = [
-        [setting, *(f"{value:.2f}" for value in row.values())] for setting, row in zip(settings, stable, strict=True)
-    ]
-    print(markdown(["steadiness", *stable[0]], rows))
+    print(markdown(["GTZAN", "among its ten genres", "among all seventeen"], rows))
+    streams = cases(
+        ("records", "as it is"), ("records", "crushed 8:1"), *(("GTZAN", how) for how in GTZAN[:2] + CROWDS)
+    )
+    rows = [[f"{name}, {title}, {how}", *live(clips, results)] for name, title, how, clips, results in streams]
+    print(markdown(["Live", "time rightly named", "wrongly named", "right when named", "with a full window"], rows))
+    for name, _, _, clips, results in cases(("records", "as it is")):
+        table = tables.per_genre(figures(name, clips, results))
+        print(markdown([name, *table.headings[1:]], table.rows))
+
+    with (DATA / "records/foreign.csv").open() as file:
+        foreign = [DATA / "records" / row["path"] for row in csv.DictReader(file)]
+    for name, results in hear(foreign).items():
+        print(f"{name} names {sum(bool(summary.genre) for summary, _ in results)} of {len(foreign)} foreign clips")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?", default="default")
-    import accuracy  # workers can unpickle its functions only under their module's real name
-
-    accuracy.main(parser.parse_args().model)
+    main()

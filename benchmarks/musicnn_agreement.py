@@ -16,7 +16,7 @@ for clip in read_manifest(DATA / "gtzan/manifest.csv"):
         sound = load(clip.path)
         sound *= 0.15 / sound.std()
         front_end = Musicnn(texture=False)
-        streamed.append(front_end.tags(front_end.process(Batch(sound.reshape(1, -1, 8000), [{}]))[0]).mean(axis=0))
+        streamed.append(front_end.outputs(Batch(sound.reshape(1, -1, 8000), [{}]))["tags"][0].mean(axis=0))
         spectra = log_mel(sliding(sound[None], 512, 256))[0]
         patches.append(np.mean([patch_tags(patch) for patch in sliding(spectra[None], 187, 187)[0]], axis=0))
 streamed, patches = np.array(streamed), np.array(patches)

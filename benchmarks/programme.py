@@ -1,8 +1,15 @@
-"""How a stable label behaves when clips are joined into a programme."""
+"""How a stable label behaves when GTZAN's test clips are joined into a programme."""
 
 from itertools import pairwise
 
 import numpy as np
+from common import markdown
+from conditions import MODELS, corpus, model_named
+
+from genred.audio.decode import load
+from genred.models import Classifier, Listening
+from genred.training.workers import Workers
+from genred.units import HOP, RATE
 
 
 def running_order(genres, seed):
@@ -36,3 +43,25 @@ def stability(labels, genres, lengths):
         "time named": float(named.mean()),
         "right while named": float(np.mean(np.array(labels, object)[named] == truth[named])),
     }
+
+
+def follow(case):
+    name, steadiness = case
+    clips = corpus.clips("gtzan", "test")
+    clips = [clips[index] for index in running_order([clip.genre for clip in clips], 0)]
+    classifier = Classifier(model_named(name), Listening(steadiness=steadiness))
+    labels, lengths = [], []
+    for clip in clips:
+        sound = load(clip.path)
+        labels += [reading.genre for reading in classifier.feed(sound, RATE)]
+        lengths.append(len(sound) // HOP)
+    return stability(labels, [clip.genre for clip in clips], lengths)
+
+
+if __name__ == "__main__":
+    import programme  # workers can unpickle its functions only under their module's real name
+
+    cases = [(name, steadiness) for name in MODELS for steadiness in (0, 0.5, 1)]
+    results = list(Workers().map(programme.follow, cases, ""))
+    rows = [[*case, *(f"{value:.2f}" for value in row.values())] for case, row in zip(cases, results, strict=True)]
+    print(markdown(["Model", "steadiness", *results[0]], rows))

@@ -18,7 +18,7 @@ from genred.training.recipe import load_recipe
 from genred.training.workers import Workers
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("recipe", nargs="?", default="default")
+parser.add_argument("recipe", nargs="?", default="musicnn")
 parser.add_argument("--validate", action="store_true")
 arguments = parser.parse_args()
 

@@ -61,13 +61,11 @@ def get(name: str, wheel: Path | None) -> None:
 
 
 def describe(loaded: "Model", path: Path) -> str:
-    from ..models.catalogue import needs_weights
-
     lines = [
         ("model", f"{loaded.name} ({path}, {path.stat().st_size / 1e6:.1f} MB)"),
         ("genres", ", ".join(loaded.labels)),
     ]
-    if needs_weights(loaded):
+    if loaded.front_end.needs_weights:
         lines.append(("needs", "musicnn's weights, on every machine that runs it (`genred model get musicnn`)"))
     notes = {"recipe" if key == "name" else key: value for key, value in loaded.recipe.items()}
     lines += [(str(key), _flat(value)) for key, value in (notes | loaded.trained_on | loaded.measured).items()]

@@ -36,7 +36,7 @@ model = click.option(
     help="A model file, or a bundled model's name (`genred model list`). `default` is musicnn, or else light.",
 )
 listening = _together(
-    click.option("--window", metavar="S", type=float, help="Seconds of music that scores cover.  [default: 10]"),
+    click.option("--window", metavar="S", type=float, help="Seconds of music that scores cover.  [default: 20]"),
     click.option(
         "--steadiness", metavar="0..1", type=float, help="0 changes the genre quickly; 1 holds it.  [default: 0.5]"
     ),

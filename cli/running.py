@@ -62,11 +62,10 @@ def serve(subscriber: "Subscriber", update: Callable[[Sequence["Message"]], None
 @contextmanager
 def workers(jobs: int | None, scheduler: str | None, front_ends: Sequence["FrontEnd"]) -> Iterator["Workers"]:
     """Workers that can run these front ends."""
-    from ..features.musicnn.front_end import Musicnn
     from ..training.workers import start_workers
 
     with extra("dask"), start_workers(jobs, scheduler) as started:
-        if scheduler and any(isinstance(front_end, Musicnn) for front_end in front_ends):
+        if scheduler and any(front_end.needs_weights for front_end in front_ends):
             from .cluster import share_weights
 
             share_weights()

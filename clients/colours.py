@@ -3,17 +3,23 @@
 import zlib
 
 _FIXED = {
+    "ambient": "#5fb0e8",
     "blues": "#3b6fd4",
     "classical": "#8a63c9",
     "country": "#a8742f",
     "disco": "#d9539b",
+    "easy-listening": "#e3907f",
     "electronic": "#12a3b4",
+    "folk": "#6f7d1c",
     "hiphop": "#e0701b",
     "jazz": "#1f8a70",
+    "latin": "#35c795",
     "metal": "#5a4a78",
     "pop": "#c9a50e",
+    "punk": "#b41fc4",
     "reggae": "#58a835",
     "rock": "#cf3b3b",
+    "soul": "#8f2f5f",
     "unsure": "#8fa3b8",
     "speech": "#5d6b7a",
     "noise": "#9a9184",

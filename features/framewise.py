@@ -1,17 +1,18 @@
 """What the front ends that describe short frames have in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Literal
 
 from ..errors import UsageError, require_range
 from ..units import HOP, RATE, Array
 from .batch import Batch
+from .front_end import FrontEndBase
 from .rows import segment_statistics, stacked, with_deltas
 
 
 @dataclass(frozen=True, kw_only=True)
-class Framewise(ABC):
+class Framewise(FrontEndBase):
     """Frames of `window_ms`, one every `step_ms`. A row is a segment's statistics, or `stack` frames side by side."""
 
     window_ms: float = 25.0

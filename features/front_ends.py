@@ -1,8 +1,4 @@
-"""The front ends that a recipe can name.
-
-Each is a frozen dataclass of its settings with `process(batch)`, which returns (streams, hops, rows a hop, width)
-float32. It looks at no audio after a hop's end, and keeps its state in the batch's memories.
-"""
+"""The front ends that a recipe can name."""
 
 from typing import TypeAlias
 

@@ -1,4 +1,4 @@
-"""The default front end: one row a segment, of values that do not depend on level."""
+"""The front end that needs no download: one row a segment, of values that do not depend on level."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,13 +7,14 @@ import numpy as np
 
 from ..units import Array
 from .batch import Batch
+from .front_end import FrontEndBase
 from .harmony import harmony
 from .rhythm import rhythm
 from .timbre import dynamics, timbre
 
 
 @dataclass(frozen=True, kw_only=True)
-class Texture:
+class Texture(FrontEndBase):
     """Timbre, dynamics, rhythm and harmony. The detector uses the same rows, so they come at no further cost."""
 
     kind: Literal["texture"] = "texture"

@@ -14,6 +14,7 @@ from ..errors import AudioError, GenredError, UsageError
 from ..models.classifier import tally_file
 from ..models.model import Model
 from ..models.quantisers import Mixtures
+from ..models.scorers import Network
 from ..training.data.cache import Cache, digest, file_key
 from ..units import Array
 
@@ -27,13 +28,18 @@ class Match(NamedTuple):
 
 
 def signature(model: Model, path: Path) -> Array:
-    """The square root of a track's histogram. The product of two is their Bhattacharyya coefficient."""
-    if isinstance(model.quantiser, Mixtures):
+    """The square root of a track's histogram, or of a network's activations as shares.
+
+    The product of two is their Bhattacharyya coefficient.
+    """
+    if isinstance(model.quantiser, Mixtures) and not isinstance(model.scorer, Network):
         raise UsageError(f"the model {model.name} makes no histograms; choose one with words, cells or prototypes")
     tally = tally_file(path, model)
     if not tally.hops:
         raise AudioError("it holds no music")
-    counts, _, _ = model.split(tally.sum)
+    counts = model.part("counts", tally.sum)
+    if isinstance(model.scorer, Network):
+        counts = model.scorer.activations((counts / tally.hops).astype(np.float32))
     return np.asarray(np.sqrt(counts / counts.sum()), np.float16)
 
 

@@ -1,47 +1,31 @@
 """Model files: `joblib.dump` of built-in types only, read back by an unpickler that can run nothing."""
 
+import hashlib
 import io
-import math
 import os
 import pickle
 import pickletools
-from dataclasses import fields, is_dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any, NoReturn
 
+import msgpack
 import numpy as np
 
 from ..errors import GenredError, ModelError, UsageError
-from ..features.batch import Batch
-from ..features.front_ends import FrontEnd
 from ..storage import atomic_write, require_writable
-from ..units import HOP, Array
-from .calibration import Calibration
-from .detector import Detector
-from .familiarity import Familiarity
-from .model import Model, describe
-from .projection import Projection
-from .quantisers import Quantiser
-from .scorers import Scorer
+from .migrations import from_format_1
+from .model import Model
+from .packing import field_values, pack, unpack
+from .probe import describe_probe, differences, expectations
 
 FORMAT = "genred-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
 MOST_LABELS = 1000
 
 _PLAIN_FIELDS = ("name", "labels", "recipe", "trained_on", "measured")
-_PARTS: dict[str, type] = {
-    part.__name__: part
-    for part in (
-        Projection,
-        Calibration,
-        Detector,
-        Familiarity,
-        *get_args(FrontEnd),
-        *get_args(Quantiser),
-        *get_args(Scorer),
-    )
-}
+_MISFITS = (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 def require_replaceable(path: Path) -> None:
@@ -56,11 +40,17 @@ def require_replaceable(path: Path) -> None:
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     import joblib
 
-    contents = {"format": FORMAT, "version": FORMAT_VERSION}
-    for name, value in _fields(model).items():
-        contents[name] = value if name in _PLAIN_FIELDS else pack(value)
+    if not model.probe:
+        model = replace(model, probe=expectations(describe_probe(model.front_end, model.detector)))
+    contents = {name: value if name in _PLAIN_FIELDS else pack(value) for name, value in field_values(model).items()}
+    header = {"format": FORMAT, "version": FORMAT_VERSION, "checksum": checksum(contents)}
     with atomic_write(Path(path)) as file:
-        joblib.dump(contents, file, protocol=4)
+        joblib.dump(header | contents, file, protocol=4)
+
+
+def checksum(contents: dict[str, Any]) -> str:
+    """Over msgpack, which has one spelling for a value where pickle has many."""
+    return hashlib.sha256(msgpack.packb(contents, unicode_errors="surrogatepass")).hexdigest()
 
 
 def read_model(path: Path, *, run_probe: bool) -> Model:
@@ -71,11 +61,15 @@ def read_model(path: Path, *, run_probe: bool) -> Model:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ModelError(f"{path} has model format {version}, and this genred reads {FORMAT_VERSION}; upgrade genred")
     try:
+        if version == 1:
+            contents = from_format_1(contents)
+        elif version != FORMAT_VERSION or contents.pop("checksum", None) != checksum(contents):
+            raise ModelError(f"{path} is damaged: its checksum is wrong; copy or train it again")
         loaded = Model(**{name: value if name in _PLAIN_FIELDS else unpack(value) for name, value in contents.items()})
         _check_notes(loaded)
         if run_probe:
-            _try_out(loaded)
-    except (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            _run_probe(loaded, path)
+    except _MISFITS as error:
         raise ModelError(f"{path} is damaged: its parts do not fit together; copy or train it again") from error
     return loaded
 
@@ -108,40 +102,6 @@ def read_plain(path: Path) -> object:
         raise ModelError(f"{path} is cut short or damaged; copy or train it again") from error
 
 
-def _fields(part: Any) -> dict[str, Any]:
-    return {spec.name: getattr(part, spec.name) for spec in fields(part)}
-
-
-def pack(value: Any) -> Any:
-    if is_dataclass(value):
-        return {"part": type(value).__name__} | {name: pack(item) for name, item in _fields(value).items()}
-    if isinstance(value, np.ndarray):
-        buffer = io.BytesIO()
-        np.save(buffer, np.ascontiguousarray(value), allow_pickle=False)
-        return buffer.getvalue()
-    return [pack(item) for item in value] if isinstance(value, list) else value
-
-
-def unpack(value: Any) -> Any:
-    if isinstance(value, dict):
-        return _PARTS[value["part"]](**{name: unpack(item) for name, item in value.items() if name != "part"})
-    if isinstance(value, bytes):
-        return _array(value)
-    return [unpack(item) for item in value] if isinstance(value, list) else value
-
-
-def _array(data: bytes) -> Array:
-    buffer = io.BytesIO(data)
-    np.lib.format.read_magic(buffer)
-    shape, _, _ = np.lib.format.read_array_header_1_0(buffer)
-    if math.prod(shape) > len(data):
-        raise ValueError("an array is larger than its data")
-    array: Array = np.load(io.BytesIO(data), allow_pickle=False)
-    if not np.isfinite(array).all():
-        raise ValueError("an array holds NaN")
-    return array
-
-
 def _check_notes(model: Model) -> None:
     texts = [model.name, *model.labels]
     if not all(isinstance(text, str) and 0 < len(text) <= 255 for text in texts) or len(model.labels) > MOST_LABELS:
@@ -150,13 +110,15 @@ def _check_notes(model: Model) -> None:
         raise ValueError("bad notes")
 
 
-def _try_out(model: Model) -> None:
+def _run_probe(model: Model, path: Path) -> None:
     """Fail now, not in a running daemon."""
-    audio = np.sin(np.arange(HOP) ** 2 / HOP).astype(np.float32).reshape(1, 1, HOP)
+    outputs = describe_probe(model.front_end, model.detector)
+    if changed := differences(model.probe, outputs):
+        raise ModelError(
+            f"{path} was trained on other features than this genred computes (they differ in {', '.join(changed)}); "
+            "train it again, or use the version that made it"
+        )
     with np.errstate(all="ignore"):
-        _, sounds, profiles, rows = describe(model.front_end, model.detector, Batch(audio, [{}]))
-        scores, margins = model.assess(model.vectors(rows[0], profiles[0]), np.ones(1))
-    if sounds.shape != (1, 1, 3) or margins.shape != scores.shape:
-        raise ValueError("bad detector")
-    if scores.shape != (1, len(set(model.labels))) or not np.isfinite(scores).all():
+        scores, margins = model.assess(model.vectors(outputs)[-1:], np.ones(1))
+    if scores.shape != (1, len(set(model.labels))) or margins.shape != scores.shape or not np.isfinite(scores).all():
         raise ValueError("bad scores")

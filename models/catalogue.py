@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from ..errors import ModelError, suggest
-from ..features.musicnn.front_end import Musicnn
 from ..features.musicnn.weights import Tensors, WeightsError, hold_tensors, load_tensors
 from .artifact import read_model
 from .default import DEFAULT, resolve_default
@@ -49,13 +48,9 @@ def inspect_model(model: str | os.PathLike[str]) -> Model:
     return read_model(locate_model(model, fetch=False), run_probe=False)
 
 
-def needs_weights(model: Model) -> bool:
-    return isinstance(model.front_end, Musicnn)
-
-
 def weights_of(model: Model) -> Tensors:
     """What another process needs beside the model itself, for its `adopt_weights`."""
-    return load_tensors(seconds=0) if needs_weights(model) else {}
+    return load_tensors(seconds=0) if model.front_end.needs_weights else {}
 
 
 def adopt_weights(weights: Tensors) -> None:

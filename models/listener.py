@@ -22,7 +22,7 @@ LONGEST_WINDOW = 600.0
 class Listening:
     """How a stream is followed. Times are in seconds; `steadiness` runs from 0 (quick) to 1 (steady)."""
 
-    window: float = 10.0
+    window: float = 20.0
     steadiness: float = STEADINESS
     silence_db: float = SILENCE_DB
     silence_seconds: float = SILENCE_SECONDS
@@ -54,7 +54,9 @@ class Listener:
         self.model = model
         self.hops = 0
         self.memory: Memory = {}
-        self.gate = Gate(silence_db=listening.silence_db, silence_seconds=listening.silence_seconds)
+        self.gate = Gate(
+            model.detector.least_clarity, silence_db=listening.silence_db, silence_seconds=listening.silence_seconds
+        )
         self.window = Window(round(listening.window / HOP_SECONDS))
         self.tracker = Tracker(listening.steadiness)
         self.tally: Tally | None = None
@@ -64,21 +66,21 @@ class _Scored(NamedTuple):
     tracker: Tracker
     reading: Reading
     length: int
-    admitted: bool
+    passage: Passage
 
 
 def admit(listeners: Sequence[Listener], audio: Array) -> tuple[Array, list[list[Passage]], Array]:
     """The stages before the window: each hop's level, passage and vector, by stream."""
     model = listeners[0].model
     batch = Batch(audio, [listener.memory for listener in listeners])
-    level_db, sounds, profiles, rows = describe(model.front_end, model.detector, batch)
-    vectors = model.vectors(rows.reshape(-1, *rows.shape[2:]), profiles.reshape(level_db.size, -1))
-    vectors = vectors.reshape(*level_db.shape, -1)
-    passages = [listener.gate.run(level_db[stream], sounds[stream]) for stream, listener in enumerate(listeners)]
+    hops = describe(model.front_end, model.detector, batch)
+    vectors = model.vectors(hops)
+    heard = zip(listeners, hops["level_db"], hops["sounds"], hops["clarity"], strict=True)
+    passages = [listener.gate.run(*its_hops) for listener, *its_hops in heard]
     for listener, its_passages, its_vectors in zip(listeners, passages, vectors, strict=True):
         if listener.tally:
             listener.tally.add(its_passages, its_vectors)
-    return level_db, passages, vectors
+    return hops["level_db"], passages, vectors
 
 
 def listen(listeners: Sequence[Listener], audio: Array) -> list[list[Reading]]:
@@ -96,19 +98,17 @@ def follow(
     for stream, listener in enumerate(listeners):
         readings.append([])
         window = listener.window
-        for level, (state, admitted), vector in zip(
-            level_db[stream].tolist(), passages[stream], vectors[stream], strict=True
-        ):
+        for level, passage, vector in zip(level_db[stream].tolist(), passages[stream], vectors[stream], strict=True):
             listener.hops += 1
-            readings[-1].append(reading := Reading(listener.hops * HOP_SECONDS, state, level))
-            if admitted:
+            readings[-1].append(reading := Reading(listener.hops * HOP_SECONDS, passage.state, level))
+            if passage.admitted:
                 window.push(vector)
-            elif state != "music":
+            elif passage.state != "music":
                 window.clear()
             if len(window):
                 sums[len(scored), 0], sums[len(scored), 1] = window.sum, vector
                 reading.tags = listener.model.tags(window.sum, len(window))
-                scored.append(_Scored(listener.tracker, reading, len(window), admitted))
+                scored.append(_Scored(listener.tracker, reading, len(window), passage))
     if scored:
         _name_genres(listeners[0].model, scored, sums[: len(scored)])
     return readings
@@ -118,9 +118,9 @@ def _name_genres(model: Model, scored: list[_Scored], sums: Array) -> None:
     lengths = np.array([(entry.length, 1) for entry in scored]).ravel()
     probabilities, margins = model.assess(sums.reshape(len(lengths), -1), lengths)
     pairs = zip(*(part.reshape(len(scored), 2, -1).tolist() for part in (probabilities, margins)), strict=True)
-    for (tracker, reading, length, admitted), ((scores, hop), (margin, hop_margin)) in zip(scored, pairs, strict=True):
-        if admitted:
+    for (tracker, reading, length, passage), ((scores, hop), (margin, hop_margin)) in zip(scored, pairs, strict=True):
+        if passage.admitted:
             tracker.step(hop, hop_margin, scores, margin, length)
         reading.scores = dict(zip(model.labels, scores, strict=True))
-        if tracker.label is not None:
+        if tracker.label is not None and passage.clear:
             reading.genre, reading.confidence = model.labels[tracker.label], tracker.confidence

@@ -1,13 +1,15 @@
 """A trained model: the stages from hops to genre probabilities."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
-from ..features.musicnn.front_end import TAGS, Musicnn, strongest_tags
 from ..units import HOP, Array
 from .calibration import Calibration
 from .detector import Detector
@@ -15,22 +17,18 @@ from .familiarity import Familiarity
 from .projection import Projection
 from .quantisers import Quantiser
 from .scorers import Scorer
+from .tags import strongest_tags
 
 QUIETEST_DB = -120.0
 
 
-class Description(NamedTuple):
-    """What is known of some hops before any genre model sees them. Each array starts with (streams, hops)."""
+def describe(front_end: FrontEnd, detector: Detector, batch: Batch) -> dict[str, Array]:
+    """What is known of some hops before any genre model sees them, by name. Each array starts with (streams, hops).
 
-    level_db: Array
-    sounds: Array
-    profiles: Array
-    rows: Array
-
-
-def describe(front_end: FrontEnd, detector: Detector, batch: Batch) -> Description:
+    These are `level_db`, the fields of the detector's `Detection`, and the front end's outputs.
+    """
     power = np.maximum(np.vecdot(batch.audio, batch.audio) / HOP, 10 ** (QUIETEST_DB / 10))
-    return Description(10 * np.log10(power), *detector.detect(batch), front_end.process(batch))
+    return {"level_db": 10 * np.log10(power), **detector.detect(batch)._asdict(), **front_end.outputs(batch)}
 
 
 class Assessment(NamedTuple):
@@ -56,23 +54,33 @@ class Model:
     recipe: dict[str, Any] = field(default_factory=dict)
     trained_on: dict[str, Any] = field(default_factory=dict)
     measured: dict[str, Any] = field(default_factory=dict)
+    probe: dict[str, Array] = field(default_factory=dict)
 
-    def vectors(self, rows: Array, profiles: Array) -> Array:
-        """One additive vector a hop: the counts of its (rows a hop, width) rows, its profile, and its tags if any."""
-        tags = [self.front_end.tags(rows)] if isinstance(self.front_end, Musicnn) else []
-        return np.concatenate((self.quantiser.count(self.projection.apply(rows)), profiles, *tags), axis=-1)
+    @cached_property
+    def _layout(self) -> dict[str, slice]:
+        """Where each named part lies in a vector."""
+        sizes = {"counts": self.quantiser.size, "profiles": self.familiarity.directions.shape[1]}
+        sizes |= {name: len(columns) for name, columns in self.front_end.side_outputs.items()}
+        ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
+        return {name: slice(ends[name] - size, ends[name]) for name, size in sizes.items()}
 
-    def split(self, vectors: Array) -> tuple[Array, Array, Array]:
-        """The counts, profiles and tags of vectors, or of their sums."""
-        tags = vectors.shape[-1] - len(TAGS) * isinstance(self.front_end, Musicnn)
-        profiles = tags - self.familiarity.directions.shape[1]
-        return vectors[..., :profiles], vectors[..., profiles:tags], vectors[..., tags:]
+    def vectors(self, hops: Mapping[str, Array] | Array) -> Array:
+        """One additive vector for each hop, from `describe`'s outputs: a dict, or an array with those fields."""
+        rows = hops["rows"]
+        counts = self.quantiser.count(self.projection.apply(rows.reshape(-1, *rows.shape[-2:])))
+        parts = (counts.reshape(*rows.shape[:-2], -1) if name == "counts" else hops[name] for name in self._layout)
+        return np.concatenate(list(parts), axis=-1)
+
+    def part(self, name: str, vectors: Array) -> Array:
+        """The `counts`, the `profiles` or a side output of vectors, or of their sums."""
+        return vectors[..., self._layout[name]]
 
     def tags(self, window_sum: Array, hops: int) -> dict[str, float]:
-        return strongest_tags(self.split(window_sum)[2] / hops) if isinstance(self.front_end, Musicnn) else {}
+        names = self.front_end.side_outputs.get("tags")
+        return strongest_tags(names, self.part("tags", window_sum) / hops) if names else {}
 
     def assess(self, sums: Array, hops: Array) -> Assessment:
         """Score windows by each one's sum of vectors and its count of hops."""
-        counts, profiles, _ = self.split(np.divide(sums, hops[:, None], dtype=np.float32))
-        probabilities = self.calibration.probabilities(self.scorer.score(counts), hops)
-        return Assessment(probabilities, self.familiarity.margins(profiles, hops))
+        means = np.divide(sums, hops[:, None], dtype=np.float32)
+        probabilities = self.calibration.probabilities(self.scorer.score(self.part("counts", means)), hops)
+        return Assessment(probabilities, self.familiarity.margins(self.part("profiles", means), hops))

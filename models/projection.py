@@ -1,4 +1,4 @@
-"""The space in which a quantiser sees rows."""
+"""Standardisation and dense layers: the space in which a quantiser sees rows, and every small network."""
 
 from dataclasses import dataclass, field
 

@@ -32,6 +32,10 @@ class Codebook:
     centres: Array
     blur: float = 0.0
 
+    @property
+    def size(self) -> int:
+        return len(self.centres)
+
     @cached_property
     def _terms(self) -> tuple[Array, Array]:
         return np.ascontiguousarray(self.centres.T), 0.5 * np.vecdot(self.centres, self.centres)
@@ -62,10 +66,14 @@ class NearestVote:
     genres: Array
     neighbours: int
 
+    @cached_property
+    def size(self) -> int:
+        return int(self.genres.max()) + 1
+
     def classify(self, rows: Array) -> Array:
         closeness = self.codebook.closeness(rows.reshape(-1, rows.shape[-1]))
         each = np.arange(len(closeness))
-        votes = np.zeros((len(closeness), self.genres.max() + 1), np.float32)
+        votes = np.zeros((len(closeness), self.size), np.float32)
         for rank in range(min(self.neighbours, len(self.genres))):
             nearest = closeness.argmax(axis=1)
             closeness[each, nearest] = -np.inf
@@ -73,7 +81,7 @@ class NearestVote:
         return np.asarray(votes.argmax(axis=1)).reshape(rows.shape[:-1])
 
     def count(self, rows: Array) -> Array:
-        return histogram(self.classify(rows), int(self.genres.max()) + 1)
+        return histogram(self.classify(rows), self.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +95,10 @@ class Tree:
     thresholds: Array
     children: Array
     cells: int
+
+    @property
+    def size(self) -> int:
+        return self.cells
 
     def cell(self, rows: Array) -> Array:
         values, children = rows.ravel(), self.children.ravel()
@@ -114,6 +126,10 @@ class Mixtures:
     variances: Array
     log_weights: Array
 
+    @property
+    def size(self) -> int:
+        return int(self.log_weights.shape[1])
+
     @cached_property
     def _terms(self) -> tuple[Array, Array]:
         pull = self.means / self.variances
@@ -130,4 +146,14 @@ class Mixtures:
         return np.asarray((peak + np.log(spread)).mean(axis=1))
 
 
-Quantiser: TypeAlias = Codebook | NearestVote | Tree | Mixtures
+@dataclass(frozen=True, eq=False)
+class MeanPooling:
+    """Quantises nothing: a hop's vector is the mean of its rows, which are `size` wide."""
+
+    size: int
+
+    def count(self, rows: Array) -> Array:
+        return rows[:, 0] if rows.shape[1] == 1 else mean_over_frames(rows)
+
+
+Quantiser: TypeAlias = Codebook | NearestVote | Tree | Mixtures | MeanPooling

@@ -1,12 +1,13 @@
 """Scorers. Each has `score(means)`, from (windows, size) mean vectors to (windows, genres) raw scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from ..units import Array
+from .projection import Projection
 
 TINY = 1e-12
 _ABSENT = 1e-7
@@ -87,4 +88,19 @@ class Linear:
         return np.asarray(means @ self.weights)
 
 
-Scorer: TypeAlias = Plsa | Templates | Linear
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A feed-forward network on the window's mean row."""
+
+    layers: Projection
+
+    def score(self, means: Array) -> Array:
+        return self.layers.apply(means)
+
+    def activations(self, means: Array) -> Array:
+        """The hidden layer. It is never negative, so two tracks' can be compared as histograms are."""
+        hidden = replace(self.layers, weights=self.layers.weights[:-1], biases=self.layers.biases[:-1])
+        return np.asarray(np.maximum(hidden.apply(means), 0))
+
+
+Scorer: TypeAlias = Plsa | Templates | Linear | Network

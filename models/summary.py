@@ -11,6 +11,9 @@ from .gate import Passage, State
 from .model import Model
 from .tracker import is_sure
 
+# At the same score, a whole recording is right more often than a live window, so its bar is a little lower.
+_SURE_OF_A_WHOLE = 0.47
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -29,13 +32,14 @@ class Tally:
 
     def __init__(self) -> None:
         self.states: Counter[State] = Counter()
-        self.hops = 0
+        self.hops = self.clear_hops = 0
         self.sum: Array = np.zeros(1)
 
     def add(self, passages: Sequence[Passage], vectors: Array) -> None:
         self.states.update(passage.state for passage in passages)
         admitted = vectors[[passage.admitted for passage in passages]]
         self.hops += len(admitted)
+        self.clear_hops += sum(passage.admitted and passage.clear for passage in passages)
         self.sum = self.sum + admitted.sum(axis=0)
 
     def summarise(self, model: Model) -> Summary:
@@ -48,6 +52,7 @@ class Tally:
         scores = dict(zip(model.labels, probabilities.tolist(), strict=True))
         genre = model.labels[best := int(probabilities.argmax())]
         tags = model.tags(self.sum, self.hops)
-        if state == "music" and is_sure(scores[genre], margins[best], self.hops, len(scores)):
+        sure = is_sure(scores[genre], margins[best], self.hops, len(scores), least=_SURE_OF_A_WHOLE)
+        if state == "music" and sure and 2 * self.clear_hops >= self.hops:
             return Summary(state, seconds, genre, scores[genre], scores, tags)
         return Summary(state, seconds, scores=scores, tags=tags)

@@ -9,11 +9,13 @@ _SURE_ABOVE_CHANCE = 0.4
 _FEWEST_HOPS = 2
 _TO_SWITCH = 0.9
 # A genre once named is kept at a lower score, and a little past the edge of the familiar.
-_STILL_ABOVE_CHANCE = 0.175
+_STILL_ABOVE_CHANCE = 0.35
 _STILL_FAMILIAR = -0.02
-_HOPELESS, _HOPELESS_DOUBT = 0.1, 3
+_PATIENCE_HOPS = 2
 _RECENT = 0.25
 _HOPS_OF_A_SWITCH = 4
+# The last hops alone can change the label only if they give the old genre less than this.
+_RULED_OUT = 0.025
 
 
 def _above_chance(share: float, genres: int) -> float:
@@ -21,9 +23,9 @@ def _above_chance(share: float, genres: int) -> float:
     return 1 / genres + share * (1 - 1 / genres)
 
 
-def is_sure(score: float, margin: float, hops: int, genres: int) -> bool:
+def is_sure(score: float, margin: float, hops: int, genres: int, *, least: float = _SURE) -> bool:
     """Whether a window of `hops` hops justifies naming a genre."""
-    return margin > 0 and hops >= _FEWEST_HOPS and score >= max(_SURE, _above_chance(_SURE_ABOVE_CHANCE, genres))
+    return margin > 0 and hops >= _FEWEST_HOPS and score >= max(least, _above_chance(_SURE_ABOVE_CHANCE, genres))
 
 
 class Tracker:
@@ -31,14 +33,15 @@ class Tracker:
 
     `label` is the genre's index or None. `confidence` is its score; but while the window still holds the music from
     before a switch, it is the label's mean probability over the hops since, if that is higher.
-     It works on lists, which at a dozen genres are faster than arrays.
+    It works on lists, which at a dozen genres are faster than arrays.
     """
 
     def __init__(self, steadiness: float = STEADINESS) -> None:
         haste = 1 - 2 * steadiness
         self._weight = 0.6 * 1.75**haste
         self._change = 0.005 * 6**haste
-        self._patience = 16 / 1.8**haste
+        self._patience = _PATIENCE_HOPS / 3**haste
+        self._ruled_out = _RULED_OUT * 10**haste
         self.label: int | None = None
         self.confidence = 0.0
         self._last_hops: deque[Sequence[float]] = deque(maxlen=_HOPS_OF_A_SWITCH)
@@ -67,23 +70,29 @@ class Tracker:
         ]
         self._last_hops.append(hop)
         sure = is_sure(scores[best], margins[best], length, len(scores))
-        if self.label is None:
-            self._name(best if sure else None)
-        elif best != self.label and self._belief[best] > _TO_SWITCH and (sure or self._recent_margins[best] > 0):
+        settled = best != self.label and self._belief[best] > _TO_SWITCH
+        if sure and (self.label is None or settled):
+            self._name(best)
+        elif settled and self._is_plainly_new(best, scores.index(max(scores)), length):
             self._name(best)
             self._since_switch = [past[best] for past in self._last_hops]
-        else:
-            if self._since_switch:
-                self._since_switch.append(hop[self.label])
-            held = scores[self.label] >= _above_chance(_STILL_ABOVE_CHANCE, len(scores))
-            doubt = _HOPELESS_DOUBT if self.confidence < _HOPELESS else 1
-            self._doubts = 0 if held and margins[self.label] >= _STILL_FAMILIAR else self._doubts + doubt
-            if self._doubts > self._patience:
-                self._name(best if sure else None)
+        elif self._since_switch and self.label is not None:
+            self._since_switch.append(hop[self.label])
         if len(self._since_switch) >= length:
             self._since_switch = []
         if self.label is not None:
             self.confidence = max(scores[self.label], sum(self._since_switch) / max(1, len(self._since_switch)))
+            familiar = max(margins[self.label], self._recent_margins[self.label]) >= _STILL_FAMILIAR
+            held = familiar and self.confidence >= _above_chance(_STILL_ABOVE_CHANCE, len(scores))
+            self._doubts = 0 if held else self._doubts + 1
+            if self._doubts > self._patience:
+                self._name(None)
+
+    def _is_plainly_new(self, genre: int, top: int, length: int) -> bool:
+        """Whether the last hops alone justify `genre`, against the label or, with none, the window's `top` genre."""
+        old = top if self.label is None else self.label
+        new_mean, old_mean = (sum(hop[each] for hop in self._last_hops) / len(self._last_hops) for each in (genre, old))
+        return old_mean < self._ruled_out and is_sure(new_mean, self._recent_margins[genre], length, len(self._belief))
 
     def _name(self, label: int | None) -> None:
         self.label, self._doubts, self._since_switch = label, 0, []

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from ..models.model import Model
+from ..models.probe import expectations
 from ..models.projection import Projection
 from ..models.quantisers import Quantiser
 from ..models.scorers import Scorer, unit_length
 from ..units import HOP_SECONDS, Array
-from .data.augment import Surroundings
+from .data.augment import Augmenter
 from .data.clip import Clip
-from .data.folds import genre_indices, held_out_parts
+from .data.folds import also_indices, genre_indices, held_out_parts
 from .data.recordings import Recordings
 from .parts.calibrate import WINDOW_HOPS, Trials, calibrate, fit_familiarity, join, window_means
 from .parts.documents import Documents
@@ -27,16 +28,22 @@ from .workers import ALONE, Workers, one_thread
 
 # These bound the time and memory of fitting, however large the library.
 _MOST_SAMPLED_CLIPS = 5000
+_MOST_POOLED_CLIPS = 15_000
 _MOST_CALIBRATION_CLIPS = 3000
-_MOST_ALTERED_CLIPS = 3000
+_MOST_AUGMENTED_CLIPS = 3000
 _HOPS_AT_ONCE = 64
 _CLIPS_A_TASK = 64
 _MOST_TASKS = 100
 _NEGLIGIBLE_SHARE = 1e-6
+_SHORT_WINDOW_HOPS = (1, 1, 3, 8)
 
 
 def _pieces(array: Array, size: int) -> list[Array]:
     return [array[start : start + size] for start in range(0, len(array), size)]
+
+
+def _sparse(means: Array) -> Any:
+    return csr_array(np.where(np.abs(means) < _NEGLIGIBLE_SHARE, 0, means))
 
 
 class Vocabulary(NamedTuple):
@@ -61,13 +68,14 @@ def even_choice(genres: Array, most: int, seed: int) -> Array:
 
 @dataclass(frozen=True)
 class _Fitter:
-    """The steps of a fit. Clips are passed by their indices, and `copies` has each one's number of altered copies."""
+    """The steps of a fit. Clips are passed by their indices, and `copies` has each one's number of augmented copies."""
 
     recipe: Recipe
     recordings: Recordings
-    surroundings: Surroundings
+    augmenter: Augmenter
     paths: Sequence[Path]
     genres: Array
+    also: Array
     copies: Array
 
     @property
@@ -75,10 +83,10 @@ class _Fitter:
         return self.recipe.fitting.seed
 
     def versions(self, index: int) -> list[Array]:
-        """The music hops of a clip, and then of each of its altered copies."""
+        """The music hops of a clip, and then of each of its augmented copies."""
         path, copies = self.paths[index], int(self.copies[index])
-        altered = self.recordings.altered(path, copies, self.surroundings, self.seed) if copies else []
-        return [recording.music for recording in (self.recordings.get(path), *altered)]
+        augmented = self.recordings.augmented(path, copies, self.augmenter, self.seed) if copies else []
+        return [recording.music for recording in (self.recordings.get(path), *augmented)]
 
     def prepare(self, chosen: Array) -> None:
         for index in chosen:
@@ -110,18 +118,20 @@ class _Fitter:
 
     def documents(self, vocabulary: Vocabulary, chosen: Array, workers: Workers = ALONE) -> Documents:
         tasks = _pieces(chosen, max(_CLIPS_A_TASK, len(chosen) // _MOST_TASKS))
-        means, *others = zip(*workers.map(partial(self._documents, vocabulary), tasks, "Counting words"), strict=True)
-        return Documents(vstack(means, format="csr"), *map(np.concatenate, others))
+        means, short, *others = zip(*workers.map(partial(self._documents, vocabulary), tasks, "Pooling"), strict=True)
+        return Documents(vstack(means, format="csr"), vstack(short, format="csr"), *map(np.concatenate, others))
 
     def _documents(self, vocabulary: Vocabulary, chosen: Array) -> Documents:
-        made = [
-            (vocabulary.vectors(hops["rows"]).mean(axis=0), hops["profile"].mean(axis=0), index)
-            for index in chosen
-            for hops in self.versions(index)
-        ]
-        means, profiles, clips = map(np.array, zip(*made, strict=True))
-        means[np.abs(means) < _NEGLIGIBLE_SHARE] = 0
-        return Documents(csr_array(means), profiles, clips, self.genres[clips])
+        made = []
+        for index in chosen:
+            random = np.random.default_rng([self.seed, index])
+            for version, hops in enumerate(self.versions(index)):
+                vectors = vocabulary.vectors(hops["rows"])
+                short = vectors[random.integers(len(vectors)) :][: random.choice(_SHORT_WINDOW_HOPS)]
+                made.append((*(part.mean(axis=0) for part in (vectors, short, hops["profiles"])), index, version > 0))
+        means, short_means, profiles, clips, augmented = map(np.array, zip(*made, strict=True))
+        genres, also = self.genres[clips], self.also[clips]
+        return Documents(_sparse(means), _sparse(short_means), profiles, clips, augmented, genres, also)
 
     def scorer(self, documents: Documents) -> Scorer:
         with one_thread():
@@ -134,11 +144,12 @@ class _Fitter:
                 music = self.recordings.get(self.paths[index]).music
                 vectors = vocabulary.vectors(music["rows"])
                 means = [window_means(vectors, hops) for hops in WINDOW_HOPS]
-                profiles = np.concatenate([window_means(music["profile"], hops) for hops in WINDOW_HOPS])
+                profiles = np.concatenate([window_means(music["profiles"], hops) for hops in WINDOW_HOPS])
                 hops = np.repeat(WINDOW_HOPS, [len(part) for part in means])
                 likeness = unit_length(profiles) @ directions[self.genres[index]]
                 clips = np.full(len(hops), index)
-                parts.append(Trials(scorer.score(np.concatenate(means)), likeness, self.genres[clips], hops, clips))
+                scores = scorer.score(np.concatenate(means))
+                parts.append(Trials(scores, likeness, self.genres[clips], self.also[clips], hops, clips))
         return join(parts)
 
     def held_out_trials(self, shared: tuple[Vocabulary, Documents] | None, part: tuple[Array, Array]) -> Trials:
@@ -154,14 +165,15 @@ class _Fitter:
 def _fitter(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip]) -> _Fitter:
     genres = genre_indices(clips)
     copies = np.zeros(len(clips), int)
-    copies[even_choice(genres, _MOST_ALTERED_CLIPS, recipe.fitting.seed)] = recipe.augment.copies
-    return _Fitter(recipe, recordings, recipe.augment.surroundings(), [clip.path for clip in clips], genres, copies)
+    copies[even_choice(genres, _MOST_AUGMENTED_CLIPS, recipe.fitting.seed)] = recipe.augment.copies
+    paths = [clip.path for clip in clips]
+    return _Fitter(recipe, recordings, recipe.augment.augmenter(), paths, genres, also_indices(clips), copies)
 
 
 def make_copies(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], workers: Workers) -> None:
-    """Put the altered copies into the cache, on every core, so that the fits that follow find them there."""
+    """Put the augmented copies into the cache, on every core, so that the fits that follow find them there."""
     fitter = _fitter(recipe, recordings, clips)
-    list(workers.map(fitter.prepare, _pieces(np.flatnonzero(fitter.copies), 4), "Making altered copies"))
+    list(workers.map(fitter.prepare, _pieces(np.flatnonzero(fitter.copies), 4), "Augmenting"))
 
 
 def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: Array, workers: Workers) -> Model:
@@ -169,7 +181,8 @@ def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: A
     fitter = _fitter(recipe, recordings, clips)
     everything = np.arange(len(clips))
     (vocabulary,) = workers.map(fitter.vocabulary, [everything], "Fitting the vocabulary")
-    documents = fitter.documents(vocabulary, everything, workers)
+    most = _MOST_POOLED_CLIPS if recipe.quantiser.output == "means" else len(clips)
+    documents = fitter.documents(vocabulary, even_choice(fitter.genres, most, fitter.seed), workers)
     scorer, directions = fitter.scorer(documents), documents.directions()
 
     chosen = even_choice(fitter.genres, _MOST_CALIBRATION_CLIPS, fitter.seed)
@@ -188,7 +201,7 @@ def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: A
         projection=vocabulary.projection,
         quantiser=vocabulary.quantiser,
         scorer=scorer,
-        calibration=calibrate(trials),
+        calibration=calibrate(trials, recipe.scorer.balance if recipe.scorer.kind == "network" else 1.0),
         familiarity=fit_familiarity(directions, trials),
         recipe=recipe.model_dump() | {"augment": recipe.augment.without_paths()},
         trained_on={
@@ -196,13 +209,13 @@ def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: A
             "artists": len({clip.artist for clip in clips if clip.artist}),
             "vector_size": int(documents.means.shape[1]),
         },
+        probe=expectations(recordings.probe),
         measured=_held_out_accuracy(trials) if held_out else {},
     )
 
 
 def _held_out_accuracy(trials: Trials) -> dict[str, object]:
     by_seconds = {
-        f"{hops * HOP_SECONDS:g}s": round(float(np.mean(part.scores.argmax(axis=1) == part.genres)), 3)
-        for hops, part in trials.by_length().items()
+        f"{hops * HOP_SECONDS:g}s": round(float(part.right.mean()), 3) for hops, part in trials.by_length().items()
     }
     return {"held_out": {"clips": len(np.unique(trials.clips)), **by_seconds}}

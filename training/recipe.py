@@ -16,9 +16,11 @@ from .parts.encoder import Encoder
 from .parts.lvq import Olvq1
 from .parts.mixtures import GenreMixtures
 from .parts.plsa import PlsaScorer
+from .parts.pooling import MeanOfRows
 from .parts.projections import Raw, Standard
 from .parts.templates import SumScorer, TemplateScorer, VoteScorer
 from .parts.tree import TreeCells
+from .parts.window_network import NetworkScorer
 from .parts.words import KMeansWords
 from .settings import Settings
 
@@ -38,14 +40,18 @@ class Recipe(Settings):
     name: str = Field(min_length=1, max_length=100)
     front_end: Annotated[FrontEnd, Field(discriminator="kind")]
     projection: Annotated[Raw | Standard | Encoder, Field(discriminator="kind")] = Standard(kind="standard")
-    quantiser: Annotated[KMeansWords | TreeCells | Olvq1 | GenreMixtures, Field(discriminator="kind")]
-    scorer: Annotated[PlsaScorer | TemplateScorer | VoteScorer | SumScorer, Field(discriminator="kind")]
+    quantiser: Annotated[KMeansWords | TreeCells | Olvq1 | GenreMixtures | MeanOfRows, Field(discriminator="kind")]
+    scorer: Annotated[PlsaScorer | TemplateScorer | VoteScorer | SumScorer | NetworkScorer, Field(discriminator="kind")]
     augment: Augment = Augment()
     fitting: Fitting = Fitting()
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
         gives = f"the quantiser {self.quantiser.kind} gives {self.quantiser.output}"
+        if self.scorer.kind == "network":
+            return self
+        if self.quantiser.output == "means":
+            raise ValueError(f"{gives} of rows, which only one scorer can use; set scorer.kind=network")
         if self.quantiser.output == "histogram" and self.scorer.kind == "sum":
             raise ValueError(f"{gives} counts, which the scorer sum cannot use; choose plsa, templates or vote")
         if self.quantiser.output != "histogram" and self.scorer.kind != "sum":

@@ -15,7 +15,7 @@ class Sample(NamedTuple):
     """(count, width) `rows` to fit on, and each row's genre as an index into the sorted labels.
 
     Genres are sampled evenly; `genre_sizes` has their true numbers of clips. `recordings` numbers the clip or
-    altered copy that each row came from.
+    augmented copy that each row came from.
     """
 
     rows: Array

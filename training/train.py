@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..models.model import Model
 from .data.clip import Clip
 from .data.folds import group_clips
-from .data.library import for_training, require_genres
+from .data.library import for_training, report_unknown_second_genres, require_genres
 from .data.recordings import Recordings
 from .fit import fit, make_copies
 from .recipe import Recipe
@@ -17,7 +17,8 @@ def train(library: Sequence[Clip], recipe: Recipe, workers: Workers, *, name: st
     """Fit `recipe` on the library's train and valid clips. Files that cannot be used are reported and left out."""
     clips = for_training(library)
     genres = require_genres(clips)
-    recipe.augment.surroundings()  # a bad folder should show before the library is read
+    report_unknown_second_genres(clips, genres, workers)
+    recipe.augment.augmenter()  # a bad folder should show before the library is read
     recordings = Recordings(recipe.front_end)
     survey = recordings.survey(clips, workers)
     require_genres(survey.musical, expected=genres)

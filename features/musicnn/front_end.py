@@ -1,14 +1,16 @@
 """The streaming front end: each frame's convolutions are computed once, and pooled over the last three seconds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from ...units import HOP, RATE, Array
 from ..batch import Batch
 from ..frames import magnitudes, raw_frames, sliding, times
+from ..front_end import FrontEndBase
 from ..rows import mean_over_frames
 from ..texture import Texture
 from .network import BLOCK, MELS, network
@@ -22,8 +24,6 @@ TAGS = (
     "sexy", "catchy", "funk", "electro", "heavy metal", "progressive rock", "60s", "rnb", "indie pop", "sad", "house",
     "happy",
 )  # fmt: skip
-_MOODS = {"chill", "mellow", "party", "happy", "sad"}
-_STRONGEST, _STRONGEST_MOODS = 6, 2
 
 _SIZE = 512
 # The network was trained at a step of 256, which does not divide a hop.
@@ -72,24 +72,27 @@ def pooled_channels(batch: Batch) -> Array:
     return pooled.reshape(batch.streams, batch.hops, 1, -1)
 
 
+def penultimate_layer(batch: Batch) -> Array:
+    return network().embed(batch.shared(pooled_channels))
+
+
 @dataclass(frozen=True, kw_only=True)
-class Musicnn:
-    """The maximum and mean of the network's live channels; with `texture`, followed by the default front end's row."""
+class Musicnn(FrontEndBase):
+    """The maximum and mean of the network's live channels; if asked, the texture row and its penultimate layer too."""
 
     kind: Literal["musicnn"] = "musicnn"
     texture: bool = True
+    embedding: bool = False
+    side_outputs: ClassVar[Mapping[str, tuple[str, ...]]] = {"tags": TAGS}
+    needs_weights: ClassVar[bool] = True
 
     def process(self, batch: Batch) -> Array:
-        rows = pooled_channels(batch)
-        return np.concatenate((rows, Texture().process(batch)), axis=-1) if self.texture else rows
+        parts = [batch.shared(pooled_channels)]
+        if self.texture:
+            parts.append(Texture().process(batch))
+        if self.embedding:
+            parts.append(batch.shared(penultimate_layer))
+        return np.concatenate(parts, axis=-1)
 
-    def tags(self, rows: Array) -> Array:
-        """(hops, TAGS) probabilities from (hops, 1, width) rows."""
-        return network().tags(rows[:, 0, : network().pooled_size])
-
-
-def strongest_tags(probabilities: Array) -> dict[str, float]:
-    """The strongest tags, strongest first. The network scores all moods low, so the two best are always among them."""
-    ranked = sorted(zip(probabilities.tolist(), TAGS, strict=True), reverse=True)
-    moods = [tag for _, tag in ranked if tag in _MOODS][:_STRONGEST_MOODS]
-    return {tag: value for rank, (value, tag) in enumerate(ranked) if rank < _STRONGEST or tag in moods}
+    def outputs(self, batch: Batch) -> dict[str, Array]:
+        return super().outputs(batch) | {"tags": network().tags(batch.shared(penultimate_layer))[:, :, 0]}

@@ -92,7 +92,6 @@ class Network:
         bias = dense.bias + (fixed * tensors["pooled.scale"] + tensors["pooled.shift"]) @ dense.kernel
         self._dense = dense._replace(kernel=_floats((dense.kernel * tensors["pooled.scale"][:, None])[kept]), bias=bias)
         self._output = _floats(tensors["output.kernel"]), tensors["output.bias"]
-        self.pooled_size = int(kept.sum())
 
     def channels(self, log_mel: Array, extend: Extend) -> Array:
         """(streams, frames, MELS) to every live channel of the front and the middle, a row a frame."""
@@ -114,9 +113,13 @@ class Network:
             channels = np.concatenate((context[:, _REACH:-_REACH], outputs), axis=-1)
         return channels[..., 1:]
 
-    def tags(self, pooled: Array) -> Array:
-        """The 50 tags' probabilities, from each channel's maximum and mean side by side."""
-        logits = times(self._dense.finish(times(pooled, self._dense.kernel)), self._output[0]) + self._output[1]
+    def embed(self, pooled: Array) -> Array:
+        """The penultimate layer's 200 values, from each channel's maximum and mean side by side."""
+        return self._dense.finish(times(pooled, self._dense.kernel))
+
+    def tags(self, embedding: Array) -> Array:
+        """The 50 tags' probabilities."""
+        logits = times(embedding, self._output[0]) + self._output[1]
         return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
     def _timbral_peaks(self, context: Array) -> list[Array]:
@@ -151,4 +154,4 @@ def network() -> Network:
 def patch_tags(log_mel: Array) -> Array:
     """The tags of one whole (frames, MELS) patch, as the authors compute them. The stream is measured against this."""
     channels = network().channels(log_mel[None], lambda _, values, *edges: np.pad(values, ((0, 0), edges, (0, 0))))[0]
-    return network().tags(np.column_stack((channels.max(axis=0), channels.mean(axis=0))).ravel())
+    return network().tags(network().embed(np.column_stack((channels.max(axis=0), channels.mean(axis=0))).ravel()))

@@ -12,14 +12,15 @@ from support.sound import write
 
 @pytest.mark.needs_data
 @pytest.mark.parametrize(
-    ("model", "least"), [("musicnn", 0.82), ("light", 0.72), ("plsa", 0.53), ("treeq", 0.43), ("olvq1", 0.43)]
+    ("model", "least"), [("musicnn", 0.86), ("light", 0.75), ("plsa", 0.53), ("treeq", 0.43), ("olvq1", 0.43)]
 )
 def test_bundled_models_on_the_gtzan_test_part(model, least):
     model_named(model)
     with data("gtzan/manifest.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == "test"]
     lines = json_lines(genred("classify", "--json", "--model", model, *(data("gtzan") / row["path"] for row in rows)))
-    tops = [max(line["scores"], key=line["scores"].get, default=None) for line in lines]
+    genres = sorted({row["genre"] for row in rows})
+    tops = [max(genres, key=line["scores"].get) if line["scores"] else None for line in lines]
     assert len(rows) == 290
     assert np.mean([top == row["genre"] for top, row in zip(tops, rows, strict=True)]) >= least
 

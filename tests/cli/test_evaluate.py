@@ -53,3 +53,13 @@ def test_similar_ranks_the_same_genre_first_and_listens_only_to_what_is_new(libr
     assert "1 new" in second.stderr
     assert json_lines(second) == [{"path": str(library / "copy.mp3"), "distance": 0}, *json_lines(first)]
     assert genred("similar", query, library, *LIGHT).stderr == ""
+
+
+def test_a_manifest_may_give_a_second_genre(library, small_model, tmp_path):
+    rows = [f"{library}/garage/{n}.mp3;Chamber;{also}" for n, also in enumerate([" Garage", "", "polka", "garage"], 1)]
+    (tmp_path / "also.csv").write_text("\n".join(["Path;Genre;Also", *rows]))
+    (result,) = json_lines(genred("evaluate", tmp_path / "also.csv", "-m", small_model, "--json"))
+    assert (result["accuracy"], result["accuracy_without_also"]) == (0.5, 0)
+    tables = genred("evaluate", tmp_path / "also.csv", "-m", small_model)
+    assert "without also" in tables.stdout
+    assert "not among the genres: 'polka'" in tables.stderr

@@ -76,3 +76,11 @@ def test_speech_is_a_break_after_which_the_window_starts_afresh():
 def test_the_silence_level_is_a_setting():
     classifier = Classifier("light", Listening(silence_db=-40, silence_seconds=0))
     assert classifier.feed(music(seconds=4) / 100, 16000)[-1].state == "silence"
+
+
+@pytest.mark.parametrize("name", ["musicnn", "light"])
+def test_the_bundled_models_know_seventeen_genres(name):
+    assert " ".join(inspect_model(name).labels) == (
+        "ambient blues classical country disco easy-listening electronic folk hiphop jazz latin metal pop punk reggae "
+        "rock soul"
+    )

@@ -45,6 +45,15 @@ def data(relative):
     return path
 
 
+def beside_the_data(relative):
+    """Files that users saved with a release, and inputs that once failed. They lie next to the data's usual place."""
+    data(".")
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        absent(f"{path} is missing", "data")
+    return path
+
+
 def program(name):
     require_main_thread()
     found = shutil.which(name) or shutil.which(name, path="/usr/sbin")

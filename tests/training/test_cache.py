@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from genred.features import timbre
 from genred.features.mfcc import Mfcc
+from genred.features.texture import Texture
 from genred.training.data import recordings
 from genred.training.data.cache import Cache
+from support.music import music
 from support.sound import tone, write
 
 
@@ -36,6 +41,24 @@ def test_a_damaged_entry_is_made_again(length, tmp_path):
     (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes()[:length])
     assert cache.get("key", lambda: np.ones(2)).tolist() == [1, 1]
+
+
+@given(st.integers(0, 931), st.integers(1, 255))
+def test_an_entry_with_any_byte_changed_is_made_again(tmp_path, position, change):
+    cache = Cache(tmp_path)
+    cache.store("key", np.zeros(100))
+    (path,) = tmp_path.iterdir()
+    damaged = bytearray(path.read_bytes())
+    damaged[position] ^= change
+    path.write_bytes(damaged)
+    assert cache.get("key", lambda: np.ones(2)).tolist() == cache.load("key").tolist() == [1, 1]
+
+
+def test_rows_are_made_again_when_the_code_of_a_feature_changes(tmp_path, monkeypatch):
+    path, cache = write(tmp_path / "a.wav", music("dance", 3)), Cache(tmp_path / "cache")
+    before = recordings.Recordings(Texture(), cache=cache).get(path).hops["rows"]
+    monkeypatch.setattr(timbre, "_STEEPEST", 2.0)
+    assert not np.allclose(recordings.Recordings(Texture(), cache=cache).get(path).hops["rows"], before)
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from genred.errors import UsageError
 from genred.models import Classifier, classify_file
+from genred.training.data import effects
 from genred.training.data.augment import Augment, cut_excerpts
 from genred.training.data.clip import Clip
 from genred.training.recipe import load_recipe
@@ -42,20 +43,30 @@ def test_real_rooms_are_used_when_given(tmp_path):
     sound = music(seconds=4)
 
     def copies(augment):
-        return [augment.surroundings().alter(sound, 1, np.random.default_rng(seed)) for seed in range(3)]
+        return [augment.augmenter().augment(sound, 1, np.random.default_rng(seed)) for seed in range(3)]
 
     simulated, again, given = copies(Augment()), copies(Augment()), copies(Augment(rooms=str(tmp_path / "rooms")))
     assert all(map(np.array_equal, simulated, again))
     assert not any(map(np.array_equal, simulated, given))
 
 
+def test_copies_on_air_go_through_several_codecs(monkeypatch):
+    used, encode = [], effects.through_codec
+    monkeypatch.setattr(effects, "through_codec", lambda sound, codec: used.append(codec) or encode(sound, codec))
+    sound = music(seconds=2)
+    for seed in range(20):
+        copy = Augment().augmenter().augment(sound, 0, np.random.default_rng(seed))
+        assert 0.4 < effects.rms(copy) / effects.rms(sound) < 1.1
+    assert {codec.encoder for codec in used} == {"libmp3lame", "aac", "libopus"}
+
+
 def test_a_bad_room_is_named(tmp_path):
     write(tmp_path / "silent.wav", 0 * tone(440, 1))
     with pytest.raises(UsageError, match=r"silent\.wav: it is silent"):
-        Augment(rooms=str(tmp_path)).surroundings()
+        Augment(rooms=str(tmp_path)).augmenter()
 
 
 def test_excerpts_do_not_depend_on_the_blocks():
     hops = np.arange(100 * 3).reshape(100, 3)
-    first, last = cut_excerpts(np.split(hops, [7, 30, 31, 90]), [5, 60])
-    assert (first.tolist(), last.tolist()) == (hops[5:45].ravel().tolist(), hops[60:].ravel().tolist())
+    first, last = cut_excerpts(np.split(hops, [7, 30, 31, 90]), [5, 70])
+    assert (first.tolist(), last.tolist()) == (hops[5:35].ravel().tolist(), hops[70:].ravel().tolist())

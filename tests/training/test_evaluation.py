@@ -42,3 +42,13 @@ def test_measures_of_a_case_worked_by_hand():
     assert {key: result["per_genre"]["a"][key] for key in expected} == pytest.approx(expected)
     assert result["confusion"]["counts"] == [[2, 0, 0], [1, 1, 1]]
     assert [mistake["path"] for mistake in result["confident_mistakes"]] == ["0.75"]
+
+
+def test_a_second_genre_counts_as_right_and_is_also_reported_without():
+    def outcome(genre, also):
+        return Outcome(Clip(Path(genre + also), genre, also=also), Summary("music", 30, "a", 0.9, {"a": 0.9, "b": 0.1}))
+
+    result = measure(Evaluation("", "", [outcome("a", ""), outcome("b", "a"), outcome("b", ""), outcome("b", "c")]))
+    assert (result["accuracy"], result["accuracy_without_also"], result["clips_with_also"]) == (0.5, 0.25, 2)
+    assert (result["accuracy_when_named"], result["confusion"]["counts"]) == (0.5, [[2, 0], [2, 0]])
+    assert sorted(mistake["path"] for mistake in result["confident_mistakes"]) == ["b", "bc"]

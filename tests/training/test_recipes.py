@@ -13,6 +13,8 @@ from support.sound import mp3, write
 
 COMBINATIONS = [
     "light copies=2",
+    "words copies=0",
+    "plsa scorer.kind=network",
     "plsa",
     "plsa projection.kind=raw",
     "gmm",
@@ -45,6 +47,7 @@ def test_live_scores_equal_offline_scores(combination, library, tmp_path):
         ("gmm scorer.kind=plsa", "not a histogram"),
         ("olvq1 scorer.kind=templates", "quantiser.output=histogram"),
         ("plsa scorer.kind=sum", "cannot use"),
+        ("light scorer.kind=plsa", "scorer.kind=network"),
         ("plsa stack=3", "needs rows"),
         ("treeq quantiser.leafs=9", "did you mean 'leaves'"),
         ("treeq scorer.kind=cosine", "unknown scorer.kind"),

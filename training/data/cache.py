@@ -1,8 +1,10 @@
 """Arrays on disk under a size limit. The least recently used go first."""
 
 import hashlib
+import io
 import os
 import time
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +21,7 @@ DEFAULT_GIGABYTES = 10.0
 # Listing the folder after every write would make a run quadratic.
 _TRIM_AFTER = 0.05
 _ABANDONED_SECONDS = 3600
+_CHECKSUM_BYTES = 4
 _written_since_trim: Counter[Path] = Counter()
 
 
@@ -34,6 +37,11 @@ def digest(key: object) -> str:
     return hashlib.sha256(repr(key).encode()).hexdigest()[:32]
 
 
+def _checksum(path: Path, data: memoryview) -> bytes:
+    """It ends each entry. The name is part of it, so that one entry cannot pass for another."""
+    return zlib.crc32(data, zlib.crc32(path.name.encode())).to_bytes(_CHECKSUM_BYTES)
+
+
 def file_key(path: Path) -> tuple[str, int, int]:
     """Changes when the file does."""
     try:
@@ -45,7 +53,7 @@ def file_key(path: Path) -> tuple[str, int, int]:
 
 @dataclass(frozen=True)
 class Cache:
-    """Safe to share between processes. A cache that cannot be read or written only makes the work slower."""
+    """Safe to share between processes. One that is damaged, unreadable or unwritable only makes the work slower."""
 
     place: Path | None = None
     limit: int = field(default_factory=_limit)
@@ -64,9 +72,12 @@ class Cache:
     def load(self, key: object) -> Array | None:
         path = self._path(key)
         try:
-            array: Array = np.load(path, allow_pickle=False)
-        except (OSError, ValueError, EOFError):
+            stored = path.read_bytes()
+        except OSError:
             return None
+        if stored[-_CHECKSUM_BYTES:] != _checksum(path, memoryview(stored)[:-_CHECKSUM_BYTES]):
+            return None
+        array: Array = np.load(io.BytesIO(stored), allow_pickle=False)
         with suppress(OSError):
             os.utime(path)
         return array
@@ -76,8 +87,9 @@ class Cache:
             return
         with suppress(OSError, GenredError):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with atomic_write(self._path(key), durable=False) as file:
-                np.save(file, array, allow_pickle=False)
+            np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+            with atomic_write(path := self._path(key), durable=False) as file:
+                file.writelines((buffer.getbuffer(), _checksum(path, buffer.getbuffer())))
         _written_since_trim[self.folder] += array.nbytes
         if _written_since_trim[self.folder] > _TRIM_AFTER * self.limit:
             del _written_since_trim[self.folder]

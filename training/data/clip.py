@@ -9,12 +9,16 @@ SPLITS = ("train", "valid", "test", "excluded")
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    """`artist` and `split` are empty where unknown."""
+    """`also` is a second acceptable genre. It, `artist` and `split` are empty where unknown."""
 
     path: Path
     genre: str
     artist: str = ""
     split: str = ""
+    also: str = ""
+
+    def accepts(self, genre: str | None) -> bool:
+        return bool(genre) and genre in (self.genre, self.also)
 
 
 def plain_name(name: str) -> str:

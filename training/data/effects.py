@@ -1,6 +1,8 @@
 """What rooms and broadcasters do to music. Sounds are 16 kHz mono."""
 
 import io
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -49,9 +51,13 @@ def colour(sound: Array, random: Random, decibels: float, *, tilt: float = 0.0) 
     return convolve(sound, np.roll(scipy.fft.irfft(10 ** (curve / 20)), 512) * np.hanning(1024))
 
 
+def looped(sound: Array, samples: int, random: Random) -> Array:
+    return np.resize(np.roll(sound, random.integers(len(sound))), samples)
+
+
 def add_noise(sound: Array, noise: Array, decibels_down: float, random: Random) -> Array:
-    looped = np.resize(np.roll(noise, random.integers(len(noise))), len(sound))
-    return np.asarray(sound + looped * (rms(sound) / rms(looped) * 10 ** (-decibels_down / 20)), np.float32)
+    noise = looped(noise, len(sound), random)
+    return np.asarray(sound + noise * (rms(sound) / rms(noise) * 10 ** (-decibels_down / 20)), np.float32)
 
 
 def simulated_noise(samples: int, random: Random) -> Array:
@@ -76,8 +82,13 @@ def simulated_room(random: Random) -> Array:
     return np.asarray(response)
 
 
-def compress(sound: Array, ratio: float, release_seconds: float) -> Array:
-    """A broadcaster's processing: three bands compressed apart, and then peaks clipped softly."""
+def babble(voices: Sequence[Array], samples: int, random: Random) -> Array:
+    """People talking at once, all equally loud."""
+    return np.asarray(sum(looped(voice, samples, random) / rms(voice) for voice in voices), np.float32)
+
+
+def compress(sound: Array, ratio: float, release_seconds: float, *, crest: float = 3.5) -> Array:
+    """A broadcaster's processing: three bands compressed apart, then peaks clipped softly at `crest` times the RMS."""
     sound = sound[: len(sound) - len(sound) % _GAIN_BLOCK]
     low, below_high = (
         scipy.signal.sosfilt(scipy.signal.butter(2, edge, fs=RATE, output="sos"), sound) for edge in (200, 2500)
@@ -89,19 +100,30 @@ def compress(sound: Array, ratio: float, release_seconds: float) -> Array:
         level = np.maximum(blocks, scipy.signal.lfilter([1 - keep], [1, -keep], blocks))
         gains = np.maximum(level / rms(part), 0.25) ** (1 / ratio - 1)
         mixed += part * np.interp(np.arange(len(sound)) / _GAIN_BLOCK - 0.5, np.arange(len(gains)), gains)
-    ceiling = 3.5 * rms(mixed)
+    ceiling = crest * rms(mixed)
     return np.asarray(ceiling * np.tanh(mixed / ceiling), np.float32)
 
 
-def through_codec(sound: Array, *, form: str, codec: str, rate: int, bit_rate: int) -> Array:
+class Codec(NamedTuple):
+    container: str
+    encoder: str
+    rate: int
+    bit_rate: int
+    options: Mapping[str, str] = {}
+
+
+def through_codec(sound: Array, codec: Codec) -> Array:
     """Encoded and decoded again, and cut to whole hops."""
     buffer = io.BytesIO()
-    samples = soxr.resample(sound.astype(np.float32), RATE, rate)[None]
-    with av.open(buffer, "w", format=form) as container:
-        stream = container.add_stream(codec, rate=rate, layout="mono", bit_rate=bit_rate)
+    headroom = max(1.0, float(np.abs(sound).max()))
+    samples = soxr.resample(np.divide(sound, headroom, dtype=np.float32), RATE, codec.rate)[None]
+    with av.open(buffer, "w", format=codec.container) as container:
+        stream = container.add_stream(
+            codec.encoder, codec.rate, dict(codec.options), layout="mono", bit_rate=codec.bit_rate
+        )
         assert isinstance(stream, av.AudioStream)
         frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
-        frame.sample_rate, frame.pts = rate, 0
+        frame.sample_rate, frame.pts = codec.rate, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
     decoder = Decoder()
-    return np.concatenate([*decoder.decode(buffer), *decoder.finish()]).ravel()
+    return np.asarray(np.concatenate([*decoder.decode(buffer), *decoder.finish()]).ravel() * headroom)

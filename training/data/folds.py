@@ -15,6 +15,12 @@ def genre_indices(clips: Sequence[Clip]) -> Array:
     return np.unique([clip.genre for clip in clips], return_inverse=True)[1]
 
 
+def also_indices(clips: Sequence[Clip]) -> Array:
+    """Like `genre_indices`, for each clip's second genre. Where that is none of the genres, it is the first again."""
+    index = {genre: number for number, genre in enumerate(sorted({clip.genre for clip in clips}))}
+    return np.array([index.get(clip.also, index[clip.genre]) for clip in clips])
+
+
 def group_clips(clips: Sequence[Clip], fingerprints: Mapping[Path, str], *, by_artist: bool) -> tuple[Array, list[str]]:
     """A group number for each clip, and the genres whose one artist could not be kept apart.
 

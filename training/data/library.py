@@ -59,6 +59,11 @@ def require_genres(clips: Sequence[Clip], *, fewest: int = FEWEST_CLIPS, expecte
     return sorted(counts)
 
 
+def report_unknown_second_genres(clips: Iterable[Clip], genres: Iterable[str], workers: Workers) -> None:
+    if unknown := sorted({clip.also for clip in clips} - {"", *genres}):
+        workers.report(f"ignored in the column also, as they are not among the genres: {', '.join(map(repr, unknown))}")
+
+
 def _read_folder(folder: Path, workers: Workers, genre_from_tags: bool) -> list[Clip]:
     paths = list(audio_files(folder))
     clips, unlabelled = [], []

@@ -12,13 +12,13 @@ from .clip import SPLITS, Clip, plain_name
 MAX_BYTES = 200 << 20
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 50
-_COLUMNS = ("path", "genre", "artist", "split")
+_COLUMNS = ("path", "genre", "artist", "split", "also")
 _OTHER_COLUMN_NAMES = {"file": "path", "filename": "path", "label": "genre", "artists": "artist", "set": "split"}
 _OTHER_SPLIT_NAMES = {"": "train", "training": "train", "val": "valid", "validation": "valid", "testing": "test"}
 
 
 def read_manifest(manifest: Path) -> list[Clip]:
-    """The rows of a CSV file with the columns path and genre, and perhaps artist and split."""
+    """The rows of a CSV file with the columns path and genre, and perhaps artist, split and also."""
     clips = []
     for line, row in _rows(manifest):
         where = f"{manifest} line {line}"
@@ -29,7 +29,8 @@ def read_manifest(manifest: Path) -> list[Clip]:
         if "split" in row and (split := _OTHER_SPLIT_NAMES.get(split, split)) not in SPLITS:
             raise UsageError(f"{where} has the unknown split {row['split']!r}; {suggest(split, SPLITS)}")
         path = _locate(manifest.parent, row["path"])
-        clips.append(Clip(path, plain_name(row["genre"]), plain_name(row.get("artist", "")), split))
+        genre, artist, also = (plain_name(row.get(column, "")) for column in ("genre", "artist", "also"))
+        clips.append(Clip(path, genre, artist, split, "" if also == genre else also))
     if not clips:
         raise UsageError(f"{manifest} lists no files")
     return clips

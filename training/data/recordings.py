@@ -13,18 +13,20 @@ from ...audio.decode import FILE_HOPS, file_hops
 from ...errors import AudioError
 from ...features.batch import Batch, Memory
 from ...features.front_ends import FrontEnd
-from ...models.artifact import pack, read_plain, unpack
+from ...models.artifact import read_plain
 from ...models.detector import Detector
 from ...models.gate import SILENCE_DB, STATES, Gate, Passage
 from ...models.model import describe
-from ...units import HOP, Array
-from ..workers import Workers
-from .augment import Surroundings, cut_excerpts, excerpt_starts
+from ...models.packing import pack, unpack
+from ...models.probe import describe_probe
+from ...units import Array
+from ..workers import Workers, one_thread
+from .augment import Augmenter, cut_excerpts, excerpt_starts
 from .cache import Cache, digest, file_key
 from .clip import Clip
 
-# Raise this when a change to the code alters rows, so that cached ones are not used.
-_ROWS_VERSION = 1
+# The probe shows changes to features. Raise this for one to decoding, the gate or augmentation, to empty the cache.
+_CACHE_VERSION = 2
 DETECTOR_FILE = Path(__file__).parent / "detector.joblib"
 
 
@@ -37,13 +39,13 @@ def bundled_detector() -> Detector:
 
 @dataclass(frozen=True)
 class Recording:
-    """A record for each hop of a file: level_db, state, admitted, profile and rows."""
+    """A record for each hop of a file: the outputs of `describe`, and the fields of the hop's `Passage`."""
 
     hops: Array
 
     @property
     def passages(self) -> list[Passage]:
-        return [Passage(STATES[state], admitted) for state, admitted in self.hops[["state", "admitted"]].tolist()]
+        return [Passage(STATES[state], *flags) for state, *flags in self.hops[list(Passage._fields)].tolist()]
 
     @property
     def music(self) -> Array:
@@ -59,18 +61,19 @@ class Recording:
 def record(front_end: FrontEnd, detector: Detector, blocks: Iterable[Array]) -> Array:
     """`Recording.hops` for one stream's (hops, HOP) blocks."""
     memory: Memory = {}
-    gate = Gate()
+    gate = Gate(detector.least_clarity)
     parts = []
     for block in blocks:
-        level_db, sounds, profiles, rows = (
-            each[0] for each in describe(front_end, detector, Batch(block[None], [memory]))
+        outputs = {name: each[0] for name, each in describe(front_end, detector, Batch(block[None], [memory])).items()}
+        states, admitted, clear = zip(
+            *gate.run(outputs["level_db"], outputs["sounds"], outputs["clarity"]), strict=True
         )
-        passages = gate.run(level_db, sounds)
-        columns = [("level_db", "f4"), ("profile", "f4", profiles.shape[1:]), ("rows", "f4", rows.shape[1:])]
-        part = np.empty(len(block), np.dtype([*columns, ("state", "u1"), ("admitted", "?")], align=True))
-        part["level_db"], part["profile"], part["rows"] = level_db, profiles, rows
-        part["state"] = [STATES.index(passage.state) for passage in passages]
-        part["admitted"] = [passage.admitted for passage in passages]
+        columns = [(name, "f4", values.shape[1:]) for name, values in outputs.items()]
+        flags = [("state", "u1"), ("admitted", "?"), ("clear", "?"), ("copy", "u1")]
+        part = np.zeros(len(block), np.dtype([*columns, *flags], align=True))
+        for name, values in outputs.items():
+            part[name] = values
+        part["state"], part["admitted"], part["clear"] = list(map(STATES.index, states)), admitted, clear
         parts.append(part)
     return np.concatenate(parts)
 
@@ -90,21 +93,26 @@ class Survey:
 
 @dataclass(frozen=True)
 class Recordings:
-    """Gives the rows of files, and of their altered copies, for one front end."""
+    """Gives the rows of files, and of their augmented copies, for one front end."""
 
     front_end: FrontEnd
     detector: Detector = field(default_factory=bundled_detector)
     cache: Cache = field(default_factory=Cache)
 
     @cached_property
+    def probe(self) -> dict[str, Array]:
+        with one_thread():
+            return describe_probe(self.front_end, self.detector)
+
+    @cached_property
     def _settings(self) -> str:
-        return digest((_ROWS_VERSION, self.front_end, pack(self.detector)))
+        return digest((_CACHE_VERSION, pack([self.front_end, self.detector, self.probe])))
 
     def get(self, path: Path) -> Recording:
         key = self._settings, file_key(path)
         return Recording(self.cache.get(key, lambda: record(self.front_end, self.detector, file_hops(path))))
 
-    def altered(self, path: Path, copies: int, surroundings: Surroundings, seed: int) -> list[Recording]:
+    def augmented(self, path: Path, copies: int, augmenter: Augmenter, seed: int) -> list[Recording]:
         """Each copy is of another excerpt. They depend on the audio and the seed, not on where the file lies."""
 
         def compute() -> Array:
@@ -113,18 +121,18 @@ class Recordings:
             starts = excerpt_starts(original.hops["admitted"], copies, random)
             parts = []
             for copy, excerpt in enumerate(cut_excerpts(file_hops(path), starts)):
-                hops = record(self.front_end, self.detector, in_blocks(surroundings.alter(excerpt, copy, random)))
-                # It is known to be music, whatever the detector makes of it now. Here `state` numbers the copy.
-                hops["admitted"], hops["state"] = hops["level_db"] >= SILENCE_DB, copy
+                hops = record(self.front_end, self.detector, in_blocks(augmenter.augment(excerpt, copy, random)))
+                # It is known to be music, whatever the detector makes of it now.
+                hops["admitted"], hops["copy"] = hops["level_db"] >= SILENCE_DB, copy
                 parts.append(hops[hops["admitted"]])
             return np.concatenate(parts)
 
-        hops = self.cache.get((self._settings, file_key(path), copies, surroundings.key, seed), compute)
-        return [Recording(hops[hops["state"] == copy]) for copy in np.unique(hops["state"])]
+        hops = self.cache.get((self._settings, file_key(path), copies, augmenter.key, seed), compute)
+        return [Recording(hops[hops["copy"] == copy]) for copy in np.unique(hops["copy"])]
 
     def survey(self, clips: Sequence[Clip], workers: Workers) -> Survey:
         """Decode every clip that is not in the cache, and report those that are of no use or are labelled twice."""
-        record(self.front_end, self.detector, [np.zeros((1, HOP), np.float32)])  # any weights are fetched once, here
+        _ = self._settings  # any weights are fetched once, here, and every worker gets the same key
         survey = Survey([], {}, {})
         copies: defaultdict[str, list[Clip]] = defaultdict(list)
         paths = [clip.path for clip in clips]

@@ -13,7 +13,7 @@ from ...models.summary import Summary, Tally
 from ...units import HOP_SECONDS, Array
 from ..data.clip import Clip
 from ..data.folds import genre_indices
-from ..data.library import require_genres
+from ..data.library import report_unknown_second_genres, require_genres
 from ..data.recordings import Recordings, Survey, in_blocks
 from ..fit import even_choice, fit, make_copies
 from ..parts.calibrate import window_means
@@ -40,7 +40,8 @@ class Outcome(NamedTuple):
 
     @property
     def right(self) -> bool:
-        return self.ranking[:1] == [self.clip.genre]
+        """Whether the top score is for the clip's genre, or for its second one."""
+        return any(map(self.clip.accepts, self.ranking[:1]))
 
 
 @dataclass
@@ -67,15 +68,15 @@ def judge(model: Model, recordings: Recordings, survey: Survey, clips: Sequence[
 
 def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:
     recording = recordings.get(clip.path)
-    vectors = np.concatenate([model.vectors(hops["rows"], hops["profile"]) for hops in in_blocks(recording.hops)])
+    vectors = np.concatenate(list(map(model.vectors, in_blocks(recording.hops))))
     tally = Tally()
     tally.add(recording.passages, vectors)
-    music, _, _ = model.split(vectors[recording.hops["admitted"]])
+    music = model.part("counts", vectors[recording.hops["admitted"]])
     lengths = [seconds for seconds in WINDOW_SECONDS if seconds <= len(vectors) * HOP_SECONDS]
     if not len(music):
         return Outcome(clip, tally.summarise(model), dict.fromkeys(lengths, 0.0))
     means = [window_means(music, min(len(music), round(seconds / HOP_SECONDS))) for seconds in lengths]
-    right = np.array(model.labels)[model.scorer.score(np.concatenate(means)).argmax(axis=1)] == clip.genre
+    right = np.array(list(map(clip.accepts, model.labels)))[model.scorer.score(np.concatenate(means)).argmax(axis=1)]
     by_length = np.split(right, np.cumsum([len(part) for part in means])[:-1])
     return Outcome(
         clip, tally.summarise(model), {n: float(part.mean()) for n, part in zip(lengths, by_length, strict=True)}
@@ -98,6 +99,7 @@ def evaluate_model(model: Model, library: Sequence[Clip], workers: Workers) -> E
         raise UsageError("the manifest has no test rows; mark some, or remove its split column")
     if unknown := sorted({clip.genre for clip in clips} - set(model.labels)):
         workers.report(f"the model does not know {', '.join(unknown)}, so those clips count as wrong")
+    report_unknown_second_genres(clips, model.labels, workers)
     recordings = Recordings(model.front_end, model.detector)
     outcomes = _judge_many(model, recordings, recordings.survey(clips, workers), clips, workers)
     part = "the test part" if any(clip.split for clip in clips) else "every clip"
@@ -109,6 +111,7 @@ def evaluate_recipe(
 ) -> Evaluation:
     """Fit every stage afresh inside each of the plan's splits, and score the clips that the split holds out."""
     clips = plan.clips_used(library)
+    report_unknown_second_genres(clips, {clip.genre for clip in clips}, workers)
     recordings = Recordings(recipe.front_end)
     survey = recordings.survey(clips, workers)
     splits, method = plan.divide(clips, survey)

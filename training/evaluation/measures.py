@@ -28,11 +28,13 @@ def calibration_error(confidence: Array, right: Array) -> float:
 
 def measure(evaluation: Evaluation) -> dict[str, Any]:
     outcomes = evaluation.outcomes
-    truth = np.array([outcome.clip.genre for outcome in outcomes])
+    first = np.array([outcome.clip.genre for outcome in outcomes])
     top = np.array([next(iter(outcome.ranking), NO_SCORES) for outcome in outcomes])
+    right, scored = np.array([outcome.right for outcome in outcomes]), top != NO_SCORES
+    # A clip that is taken for its second genre counts as a clip of that genre.
+    truth = np.where(right, top, first)
     confidence = np.array([_top_score(outcome) for outcome in outcomes])
     named = np.array([bool(outcome.summary and outcome.summary.genre) for outcome in outcomes])
-    right, scored = top == truth, top != NO_SCORES
     genres = sorted(set(truth.tolist()))
     columns = genres + sorted(set(top.tolist()) - set(genres))
     per_genre = _per_genre(genres, truth, top, confidence)
@@ -45,7 +47,9 @@ def measure(evaluation: Evaluation) -> dict[str, Any]:
         "no_scores": int((~scored).sum()),
         "accuracy": float(right.mean()),
         "interval": interval(int(right.sum()), len(right)),
-        "top2_accuracy": _mean([outcome.clip.genre in outcome.ranking[:2] for outcome in outcomes]),
+        "clips_with_also": sum(bool(outcome.clip.also) for outcome in outcomes),
+        "accuracy_without_also": float(np.mean(top == first)),
+        "top2_accuracy": _mean([any(map(outcome.clip.accepts, outcome.ranking[:2])) for outcome in outcomes]),
         "named": float(named.mean()),
         "accuracy_when_named": _mean(right[named]),
         "calibration_error": calibration_error(confidence[scored], right[scored]) if scored.any() else None,

@@ -10,12 +10,14 @@ _MEASURES = ("accuracy", "precision", "recall", "f1", "confidence")
 
 
 def overview(results: Sequence[Figures]) -> Table:
+    has_also = any(result["clips_with_also"] for result in results)
     rows = [
         [
             result["name"],
             f"{result['right']}/{result['clips']}",
             percent(result["accuracy"]),
             _span(result["interval"]),
+            *([percent(result["accuracy_without_also"])] if has_also else []),
             percent(result["top2_accuracy"]),
             percent(result["named"]),
             percent(result["accuracy_when_named"]),
@@ -23,7 +25,8 @@ def overview(results: Sequence[Figures]) -> Table:
         ]
         for result in results
     ]
-    headings = ["", "right", "accuracy", "95% interval", "top 2", "named", "right if named", "calibration error"]
+    headings = ["", "right", "accuracy", "95% interval", *(["without also"] if has_also else [])]
+    headings += ["top 2", "named", "right if named", "calibration error"]
     return Table(f"Method: {results[0]['method']}", headings, rows)
 
 

@@ -26,6 +26,7 @@ _USUAL_CHOICES: dict[str, Choices] = {
     "olvq1": {"prototypes": [100, 500, 1500], "neighbours": [1, 3, 5]},
     "gmm": {"components": [10, 20, 30]},
     "plsa": {"topics": [10, 20, 40]},
+    "network": {"hidden": [128, 256, 512], "linear_share": [0.2, 0.4, 0.7], "balance": [0.5, 1]},
     "templates": {"distance": ["cosine", "euclidean"]},
 }
 

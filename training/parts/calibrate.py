@@ -25,8 +25,14 @@ class Trials(NamedTuple):
     scores: Array
     likeness: Array
     genres: Array
+    also: Array
     hops: Array
     clips: Array
+
+    @property
+    def right(self) -> Array:
+        top = self.scores.argmax(axis=1)
+        return np.asarray((top == self.genres) | (top == self.also))
 
     def by_length(self) -> dict[int, "Trials"]:
         return {hops: Trials(*(column[self.hops == hops] for column in self)) for hops in np.unique(self.hops).tolist()}
@@ -43,11 +49,11 @@ def join(trials: Sequence[Trials]) -> Trials:
     return Trials(*(np.concatenate(column) for column in zip(*trials, strict=True)))
 
 
-def calibrate(trials: Trials) -> Calibration:
+def calibrate(trials: Trials, balance: float) -> Calibration:
+    """With a `balance` of 1 every genre counts alike; with 0, every window."""
     lengths = trials.by_length()
-    return Calibration(
-        np.array(list(lengths), np.float32), np.array(list(map(_sharpness, lengths.values())), np.float32)
-    )
+    sharpness = [_sharpness(part, balance) for part in lengths.values()]
+    return Calibration(np.array(list(lengths), np.float32), np.array(sharpness, np.float32))
 
 
 def fit_familiarity(directions: Array, trials: Trials) -> Familiarity:
@@ -62,13 +68,16 @@ def fit_familiarity(directions: Array, trials: Trials) -> Familiarity:
     return Familiarity(directions, hops, least.clip(*bounds).astype(np.float32))
 
 
-def _sharpness(trials: Trials) -> float:
+def _sharpness(trials: Trials, balance: float) -> float:
     windows, genre_count = trials.scores.shape
     # Platt's targets: a few clips that are all right do not justify certainty.
     doubt = 1 / (len(np.unique(trials.clips)) + 2)
     targets = np.full((windows, genre_count), doubt / (genre_count - 1))
-    targets[np.arange(windows), trials.genres] = 1 - doubt
-    targets /= np.bincount(trials.genres)[trials.genres, None]
+    # Of a clip's two genres either is right, so the target is the one that scores higher.
+    each = np.arange(windows)
+    better = np.where(trials.scores[each, trials.also] > trials.scores[each, trials.genres], trials.also, trials.genres)
+    targets[each, better] = 1 - doubt
+    targets /= np.bincount(trials.genres)[trials.genres, None] ** balance
     spread = float(trials.scores.std(axis=1).mean()) + 1e-9
 
     def loss(log_sharpness: float) -> float:

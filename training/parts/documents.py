@@ -14,13 +14,17 @@ _DENSE_AT_ONCE = 512
 class Documents(NamedTuple):
     """`means` is a sparse (clips, size) array; `genres` has each one's index into the sorted labels.
 
-    `clips` says which clip each came from, since a clip's altered copies are documents too.
+    `short_means` are the same over a few seconds. `also` is a second acceptable genre, or else the first again.
+    `clips` says which clip each came from, since a clip's `augmented` copies are documents too.
     """
 
     means: Any
+    short_means: Any
     profiles: Array
     clips: Array
+    augmented: Array
     genres: Array
+    also: Array
 
     def of_clips(self, chosen: Array) -> "Documents":
         kept = np.flatnonzero(np.isin(self.clips, chosen))

@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from ...models.projection import Projection
 from ...units import Array
 from ..settings import Sample, Settings
-from .network import fit_network
+from .discriminant import blend, discriminant
+from .network import BATCH, Regularisation, fit_network
 from .projections import standardiser
 
 _ROW_SCATTER = 0.15
@@ -21,18 +22,14 @@ def group_means(rows: Array, groups: Array) -> Array:
     return np.asarray(members @ rows / members.sum(axis=1)[:, None])
 
 
-def discriminant(rows: Array, sample: Sample, shrinkage: float) -> tuple[Array, Array]:
-    """Linear discriminant weights and biases. What varies between recordings matters most: the rest averages out."""
+def _centres_and_scatter(rows: Array, sample: Sample) -> tuple[Array, Array]:
+    """What varies between recordings matters most: the rest averages out."""
     centres = group_means(rows, sample.genres)
     shares = np.bincount(sample.genres) / len(rows)
     row_scatter = rows.T @ rows / len(rows) - (centres.T * shares) @ centres
     recording_genres = sample.genres[np.unique(sample.recordings, return_index=True)[1]]
     offsets = group_means(rows, sample.recordings) - centres[recording_genres]
-    scatter = offsets.T @ offsets / len(offsets) + _ROW_SCATTER * row_scatter
-    # The fewer the clips, the less their scatter can be trusted.
-    ridge = shrinkage * len(scatter) / sample.genre_sizes.sum() * np.trace(scatter) / len(scatter) + 1e-6
-    weights = np.linalg.solve(scatter + ridge * np.eye(len(scatter)), centres.T)
-    return weights, -0.5 * np.vecdot(centres, weights.T)
+    return centres, offsets.T @ offsets / len(offsets) + _ROW_SCATTER * row_scatter
 
 
 class Encoder(Settings):
@@ -49,24 +46,13 @@ class Encoder(Settings):
     def fit(self, sample: Sample, seed: int) -> Projection:
         scaling = standardiser(sample.rows)
         rows = scaling.apply(sample.rows)
-        steps = max(_FEWEST_STEPS, round(self.epochs * len(rows) / 256))
-        (first, second), (first_bias, second_bias) = fit_network(
-            rows, sample.genres, hidden=self.hidden, steps=steps, dropout=self.dropout, smoothing=0.1, seed=seed
+        network = fit_network(
+            rows,
+            np.eye(sample.genre_count, dtype=np.float32)[sample.genres],
+            hidden=[self.hidden],
+            steps=max(_FEWEST_STEPS, round(self.epochs * len(rows) / BATCH)),
+            regularisation=Regularisation(self.dropout),
+            seed=seed,
         )
-        linear, linear_bias = discriminant(rows, sample, self.shrinkage)
-        centring = np.eye(sample.genre_count) - 1 / sample.genre_count
-        some = rows[:: max(1, len(rows) // 10_000)]
-        network_mix = (
-            centring * (1 - self.linear_share) / _spread(np.maximum(some @ first + first_bias, 0) @ second @ centring)
-        )
-        linear_mix = centring * self.linear_share / _spread(some @ linear @ centring)
-        # The discriminant passes through the hidden layer as max(x, 0) - max(-x, 0).
-        weights = np.hstack((first, linear, -linear)), np.vstack((second @ network_mix, linear_mix, -linear_mix))
-        biases = np.concatenate((first_bias, linear_bias, -linear_bias)), second_bias @ network_mix
-        return Projection(
-            scaling.mean, scaling.scale, [w.astype(np.float32) for w in weights], [b.astype(np.float32) for b in biases]
-        )
-
-
-def _spread(logits: Array) -> float:
-    return float(np.sqrt(logits.var(axis=0).mean())) + 1e-9
+        linear = discriminant(*_centres_and_scatter(rows, sample), self.shrinkage, sample.genre_sizes.sum())
+        return Projection(scaling.mean, scaling.scale, *blend(network, linear, self.linear_share, rows))

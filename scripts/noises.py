@@ -1,36 +1,9 @@
-"""Speech and noise for building and measuring the detector."""
+"""Synthetic noise for the detector to learn: what a dead transmitter, a test card or an empty room sends."""
 
-import os
-from pathlib import Path
-
-import av
 import numpy as np
 
 from genred.training.data import effects
 from genred.units import RATE
-
-DATA = Path(os.environ.get("GENRED_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
-ASTERISK = Path("/usr/share/asterisk/sounds")
-TRAINING_VOICES = ("en_US_f_Allison", "es_MX_f_Allison", "fr_CA_f_June")
-TEST_VOICES = ("it_IT_m_Carlo", "ru_RU_f_IvrvoiceRU")
-BACKGROUNDS = ("rain", "sea-waves", "helicopter")
-_NOT_SPEECH = ("beep", "2tone", "confbridge-join.", "confbridge-leave.", "monkeys", "silence/")
-
-
-def like_the_data(sound):
-    """Through the training data's codec, which must not give away a label."""
-    peak = np.abs(sound).max()
-    return effects.through_codec(sound / max(peak, 1), form="mp3", codec="libmp3lame", rate=22050, bit_rate=32_000)
-
-
-def prompts(voice, seconds, random):
-    """One speaker of Debian's asterisk-core-sounds-*-g722 packages, prompt after prompt."""
-    paths = [p for p in sorted((ASTERISK / voice).rglob("*.g722")) if not any(word in str(p) for word in _NOT_SPEECH)]
-    parts = []
-    while sum(map(len, parts)) < seconds * RATE:
-        with av.open(str(paths[random.integers(len(paths))]), format="g722") as container:
-            parts += [frame.to_ndarray().ravel() / 32768 for frame in container.decode(audio=0)]
-    return np.concatenate(parts)[: seconds * RATE].astype(np.float32)
 
 
 def _hum(times, random):
