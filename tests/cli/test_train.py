@@ -37,7 +37,7 @@ def test_a_manifests_test_rows_are_not_read(library, tmp_path):
 
 def test_wrong_calls_are_refused_before_any_audio_is_read(library, tmp_path):
     train, model = ["train", "--recipe", "light"], tmp_path / "model.joblib"
-    assert "did you mean 'words'" in refusal(*train, library, "-o", model, "--set", "wrods=9", code=2)
+    assert "did you mean 'hidden'" in refusal(*train, library, "-o", model, "--set", "hiden=9", code=2)
     assert "does not exist" in refusal(*train, library, "-o", tmp_path / "absent" / "model.joblib", code=2)
     assert "not a genred model" in refusal(*train, library, "-o", library / "garage" / "5.mp3", code=2)
     assert "a folder for each genre" in refusal(*train, library / "garage", "-o", model, code=2)

@@ -41,7 +41,7 @@ def test_only_live_audio_that_has_waited_too_long_is_shed(live, dropped, small_m
     serve(stream, delay=6)
     status = events[-1]
     assert (status.health, status.dropped, status.position, "dropping" in status.detail) == ("live", dropped, 20, live)
-    assert len(stream.listener.window) == (0 if live else 20)
+    assert len(stream.listener.window) == (0 if live else 40)
 
 
 def test_the_window_starts_afresh_at_a_gap_and_a_stalled_stream_has_no_genre(small_model):
