@@ -104,11 +104,17 @@ def test_a_closed_port_and_a_wrong_wheel_are_named(index):
     assert not index.cache.exists()
 
 
+def heed_interrupts():
+    """A shell starts background jobs with SIGINT ignored, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_ends_the_download_too(index, programme, number):
     index.trickle()
     # This model would wait for ten minutes.
-    with running([*GENRED, "classify", programme, "-m", "musicnn"], env=index.env, stderr=subprocess.PIPE) as process:
+    command = [*GENRED, "classify", programme, "-m", "musicnn"]
+    with running(command, env=index.env, stderr=subprocess.PIPE, preexec_fn=heed_interrupts) as process:
         eventually(lambda: index.asked(WHEEL))
         process.send_signal(number)
         assert b"Traceback" not in process.communicate()[1]
