@@ -20,6 +20,7 @@ _EXCERPT_HOPS = 30
 _LONGEST_NOISE_SECONDS = 30
 _LONGEST_RESPONSE_SECONDS = 3
 _REAL_SHARE = 0.75
+_FOLDERS = ("rooms", "noise", "voices")
 # The encoders' fastest settings halve the time that augmentation takes.
 _QUICK_MP3, _QUICK_AAC, _QUICK_OPUS = {"compression_level": "7"}, {"aac_coder": "fast"}, {"compression_level": "0"}
 _CODECS = (
@@ -53,9 +54,6 @@ class Augment(Settings):
 
     def augmenter(self) -> "Augmenter":
         return Augmenter(*(_usable_files(getattr(self, name), name) for name in _FOLDERS), on_air=self.on_air)
-
-
-_FOLDERS = ("rooms", "noise", "voices")
 
 
 class Augmenter:
