@@ -1,5 +1,6 @@
 """Downloading one wheel from the user's package index. pip does it, as it knows their mirrors, proxies and logins."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -40,15 +41,21 @@ def _run_pip(arguments: list[str], folder: Path, seconds: float) -> int:
     command = [sys.executable, "-P", str(Path(__file__).with_name("pip_process.py")), *arguments]
     fixed = {"TMPDIR": str(folder), "PIP_REQUIRE_VIRTUALENV": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
     env = {**pip_variables(), **os.environ, **fixed}
+    # The pipe closes when pip ends. Popen.wait with a timeout can be left holding its lock by a signal, and then hang.
+    ended, held = multiprocessing.Pipe(duplex=False)
     with (
+        ended,
+        held,
         (folder / "log").open("wb") as log,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=env, process_group=0) as pip,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=env, process_group=0, pass_fds=[held.fileno()]
+        ) as pip,
     ):
         try:
-            return pip.wait(seconds)
-        except subprocess.TimeoutExpired:
-            raise TimeoutError from None
+            held.close()
+            if not ended.poll(seconds):
+                raise TimeoutError
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(pip.pid, signal.SIGKILL)  # the group, since pip may have started a keyring
-            pip.wait()
+        return pip.wait()
