@@ -14,8 +14,8 @@ _STILL_FAMILIAR = -0.02
 _PATIENCE_HOPS = 2
 _RECENT = 0.25
 _HOPS_OF_A_SWITCH = 4
-# The last hops alone can change the label only if they give the old genre less than this.
-_RULED_OUT = 0.025
+# The last hops alone can change the label only if they give the old genre less than this share of chance.
+_RULED_OUT = 0.425
 
 
 def _above_chance(share: float, genres: int) -> float:
@@ -92,7 +92,9 @@ class Tracker:
         """Whether the last hops alone justify `genre`, against the label or, with none, the window's `top` genre."""
         old = top if self.label is None else self.label
         new_mean, old_mean = (sum(hop[each] for hop in self._last_hops) / len(self._last_hops) for each in (genre, old))
-        return old_mean < self._ruled_out and is_sure(new_mean, self._recent_margins[genre], length, len(self._belief))
+        return old_mean * len(self._belief) < self._ruled_out and is_sure(
+            new_mean, self._recent_margins[genre], length, len(self._belief)
+        )
 
     def _name(self, label: int | None) -> None:
         self.label, self._doubts, self._since_switch = label, 0, []

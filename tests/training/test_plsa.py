@@ -41,8 +41,7 @@ def test_reweighting_wins_back_misclassified_clips():
     styles[2] = 0.6 * styles[1] + 0.4 * styles[2]
     # The last four clips belong to genre 0, but sound more like genre 1.
     style, genres = np.repeat([0, 1, 2], [30, 30, 4]), np.repeat([0, 1, 0], [30, 30, 4])
-    documents = Documents(
-        csr_array(np.array([random.multinomial(300, styles[s]) / 300 for s in style], "f4")), None, None, genres
-    )
+    means = csr_array(np.array([random.multinomial(300, styles[s]) / 300 for s in style], "f4"))
+    documents = Documents(means, means, profiles=None, clips=None, augmented=None, genres=genres, also=genres)
     errors = [documents.mistaken_by(PlsaScorer(kind="plsa", reweightings=n).fit(documents, 0)).sum() for n in (0, 30)]
     assert errors[1] < errors[0]
