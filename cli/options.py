@@ -53,7 +53,7 @@ recipe = click.option(
     "--recipe",
     "-r",
     metavar="R",
-    help="default (musicnn, or else light), musicnn, light, plsa, treeq, treeq-lpc, olvq1, gmm, or a TOML file.",
+    help="default (musicnn, or else light), musicnn, light, words, plsa, treeq, treeq-lpc, olvq1, gmm, or a TOML file.",
 )
 changes = click.option("--set", "changes", metavar="K=V", multiple=True, help="Change a recipe setting. Repeatable.")
 folding = _together(
