@@ -12,8 +12,8 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Stream
 
+from ..common.units import HOP, HOP_SECONDS, RATE, Array
 from ..errors import AudioError
-from ..units import HOP, HOP_SECONDS, RATE, Array
 from .container import NotAudioError, Readable, is_seekable, open_container, open_file, tags_of
 from .hops import HopCutter
 from .id3 import AfterTags

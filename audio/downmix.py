@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 
 _FIRST_SPAN = 256
 _LONGEST_SPAN = 16_384

@@ -3,8 +3,8 @@
 import numpy as np
 import soxr
 
+from ..common.units import HOP, RATE, Array
 from ..errors import AudioError
-from ..units import HOP, RATE, Array
 from .downmix import Downmixer
 
 LOWEST_RATE = 1_000

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import av
 
+from ..common.units import Array
 from ..errors import AudioError
-from ..units import Array
 from .container import open_file
 from .decode import Decoder, require_usable
 

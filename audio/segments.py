@@ -6,7 +6,7 @@ from typing import Any
 
 import av
 
-from ..units import Array
+from ..common.units import Array
 from .container import NotAudioError, open_container
 from .decode import Decoder, audio_stream, packets
 

@@ -3,14 +3,14 @@
 import csv
 
 import numpy as np
-from common import DATA, markdown
 from conditions import MODELS, corpus, hear
 
+from common import DATA, markdown
+from genred.common.units import HOP_SECONDS
 from genred.models import Listening
 from genred.training.evaluation import tables
 from genred.training.evaluation.evaluate import Evaluation, Outcome
 from genred.training.evaluation.measures import measure
-from genred.units import HOP_SECONDS
 
 RECORDS = ("as it is", "32 kb/s MP3", "48 kb/s AAC", "crushed 8:1", "the middle 5 s")
 GTZAN = ("as it is", "through rooms", "25 dB quieter, 16 bits", "sampled at 8 kHz")

@@ -16,14 +16,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from common import ANY_PORT, DATA, GENRED, markdown, measure, radio_mp3
 from conditions import CONDITIONS, MODELS, corpus, model_named
 
+from common import ANY_PORT, DATA, GENRED, markdown, measure, radio_mp3
 from genred.audio.decode import load
+from genred.common.units import HOP, HOP_SECONDS, RATE
 from genred.models import Classifier, Listening, listener
 from genred.models.character.mood import AXES
 from genred.training.workers import Workers, one_thread
-from genred.units import HOP, HOP_SECONDS, RATE
 
 HERE = Path(__file__).parent
 HIGH = {"energy": "high", "valence": "positive"}

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from genred.audio.decode import load, load_samples
+from genred.common.units import RATE
 from genred.models import Classifier, load_model
 from genred.training.data import effects
 from genred.training.data.effects import Codec
 from genred.training.workers import Workers
-from genred.units import RATE
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 import corpus

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import DATA, markdown
 
+from common import DATA, markdown
 from genred.audio.decode import load
+from genred.common.units import RATE
 from genred.training.data.library import read_library
 from genred.training.data.recordings import Recordings
 from genred.training.evaluation import plots
@@ -17,7 +18,6 @@ from genred.training.evaluation.measures import measure
 from genred.training.evaluation.plans import Plan, Split
 from genred.training.recipe import load_recipe
 from genred.training.workers import Workers
-from genred.units import RATE
 
 ZENG = [
     ("pLSA, V=3000, K=30", 81.5, "plsa", ["words=3000", "topics=30"]),

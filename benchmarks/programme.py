@@ -5,17 +5,18 @@ from functools import cache
 
 import numpy as np
 import track_measures
-from common import markdown
 from conditions import MODELS, corpus, model_named, voices
+
+from common import markdown
 
 import programmes  # isort: skip
 from genred.audio.decode import load
+from genred.common.units import HOP_SECONDS, RATE
 from genred.models import Listening
 from genred.models.listener import Listener, admit, follow
 from genred.models.tracks.airtime import Airtime
 from genred.training.data.recordings import in_blocks
 from genred.training.workers import Workers
-from genred.units import HOP_SECONDS, RATE
 
 ORDERS = 3
 SONGS_AN_HOUR = 15

@@ -3,9 +3,9 @@
 from functools import partial
 
 import numpy as np
-from common import DATA, markdown
 
-from genred.audio.parallel import map_files
+from common import DATA, markdown
+from genred.common.parallel import map_files
 from genred.errors import AudioError
 from genred.library.hearing import signature
 from genred.models import bundled_models, load_model

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from genred.common.units import HOP_SECONDS
 from genred.models.tracks.marks import Cue
-from genred.units import HOP_SECONDS
 
 TOLERANCE_SECONDS = 5
 TITLE_ERROR_SECONDS = 20

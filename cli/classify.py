@@ -80,7 +80,7 @@ def _divide(
 ) -> None:
     from functools import partial
 
-    from ..audio.parallel import map_files
+    from ..common.parallel import map_files
     from ..models.catalogue import DEFAULT_MODEL, load_model
     from ..models.timeline import file_timeline
     from ..models.tracks.recording import file_tracks
@@ -101,7 +101,7 @@ def _divide(
 
 
 def _require_plottable(plot: Path, files: int) -> None:
-    from ..storage import require_writable
+    from ..common.storage import require_writable
 
     if plot.suffix.lower() not in (".png", ".svg", ".pdf") or files > _MOST_PLOTTED:
         raise UsageError(f"--plot draws up to {_MOST_PLOTTED} files into a .png, .svg or .pdf file")
@@ -109,7 +109,7 @@ def _require_plottable(plot: Path, files: int) -> None:
 
 
 def _draw(plot: Path, timelines: Sequence[tuple[str, Sequence["Stretch"]]]) -> None:
-    from ..storage import atomic_write
+    from ..common.storage import atomic_write
     from ..training.evaluation import plots
 
     with atomic_write(plot) as file:

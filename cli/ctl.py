@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
+from ..common.text import printable
 from ..errors import GenredError, UsageError
-from ..text import printable
 from . import options, running
 
 _which = click.option("--daemon", metavar="WHICH", help="One of several: its name, port, endpoint, process id or file.")
@@ -56,7 +56,7 @@ def status(daemon: str | None, as_json: bool) -> None:
     """Show each stream's health, genre and counters."""
     import json
 
-    from ..pages import Table
+    from ..common.pages import Table
 
     headings = ["stream", "source", "health", "hearing", "lag s", "dropped s", "missing s", "reconnects", "errors", ""]
     for found in _daemons(daemon).values():

@@ -3,7 +3,7 @@ from contextlib import contextmanager, nullcontext
 
 import click
 
-from ..text import clock
+from ..common.text import clock
 from . import options, running
 
 _WEB_REPEATS = 30
@@ -23,7 +23,7 @@ def demo(model: str | None, web: bool, unpaced: bool, fetch: bool) -> None:
     """Play half a minute of synthetic music to a real daemon with the light model. Needs no network or sound card."""
     from ..clients.display import display
     from ..clients.subscriber import AsyncSubscriber, Subscriber
-    from ..daemon.demo import demo_daemon
+    from ..demo.daemon import demo_daemon
     from ..models.default import DEFAULT, LIGHT, resolve_default
 
     if web:

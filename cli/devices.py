@@ -1,7 +1,7 @@
 import click
 
+from ..common.text import printable
 from ..errors import GenredError
-from ..text import printable
 
 
 @click.command()

@@ -44,8 +44,8 @@ def evaluate(
     """Measure recipes or a saved model. By default: a manifest's split, or else five folds with artists apart."""
     import json
 
+    from ..common.storage import require_writable
     from ..models.catalogue import load_model
-    from ..storage import require_writable
     from ..training.data.library import read_library
     from ..training.evaluation.evaluate import evaluate_model, evaluate_recipe
     from ..training.evaluation.plans import Plan

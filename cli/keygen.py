@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from ..text import printable
+from ..common.text import printable
 from . import options
 
 
@@ -10,7 +10,7 @@ from . import options
 @click.argument("name", type=options.PATH)
 def keygen(name: Path) -> None:
     """Make a key pair for a daemon or a client, to talk across a network. NAME is, say, `daemon` or `kitchen`."""
-    from ..keys import generate
+    from ..common.keys import generate
 
     public, secret = generate(name)
     print(printable(f"{public}: the public key; copy it to the other end"))

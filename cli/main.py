@@ -9,10 +9,10 @@ from typing import NoReturn
 
 import click
 
-from ..allocator import settle_allocator
-from ..environment import set_default
+from ..common.allocator import settle_allocator
+from ..common.environment import set_default
+from ..common.text import printable
 from ..errors import GenredError, UsageError, suggest
-from ..text import printable
 
 SECTIONS = {
     "Listen": ("demo", "run", "devices"),

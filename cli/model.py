@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..common.text import printable
 from ..errors import UsageError
-from ..text import printable
 from . import options
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ def mqtt(broker: str, ca_file: str | None, prefix: str, discovery_prefix: str, *
     import os
     from contextlib import closing
 
-    from ..system import start_logging
+    from ..common.system import start_logging
 
     with running.extra("mqtt"):
         from ..clients.mqtt import Bridge, make_topics

@@ -4,8 +4,8 @@ import logging
 import sys
 from collections.abc import Callable
 
+from ..common.spool import Spool
 from ..daemon.settings import DaemonSettings
-from ..spool import Spool
 
 log = logging.getLogger(__name__)
 

@@ -36,11 +36,11 @@ def playlist(
     **ranges: str | None,
 ) -> None:
     """Make an M3U playlist by genre, tempo, mood or example. LIBRARY is a folder or a manifest."""
+    from ..common.storage import require_writable
     from ..library import m3u
     from ..library.index import Index
     from ..library.playlist import Wish, choose_tracks, match_genres
     from ..library.ranges import parse_range
-    from ..storage import require_writable
     from .collection import library_files
 
     wanted = {name: parse_range(name, text) for name, text in ranges.items() if text is not None}

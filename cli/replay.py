@@ -24,9 +24,9 @@ def replay(
     """Publish saved events again, to rehearse scenes. FILE is the output of `run --json` or `watch --json`."""
     import zmq
 
+    from ..common.keys import ServerKeys
     from ..daemon.replay import Replay
     from ..daemon.settings import DaemonSettings
-    from ..keys import ServerKeys
 
     require_range("--speed", speed, 0.01, 1e6)
     running.run_until_stopped()

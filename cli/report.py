@@ -47,8 +47,8 @@ def report(
     from ..clients.history import report as reports
     from ..clients.history.airtime_page import write_report
     from ..clients.history.store import open_history
-    from ..storage import require_writable
-    from ..text import printable
+    from ..common.storage import require_writable
+    from ..common.text import printable
 
     flags = {"--log": log, "--plays": plays, "--outages": outages, "--titles": titles}
     lists = [flag for flag, given in flags.items() if given]

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from ..common.text import printable
 from ..errors import UsageError
-from ..text import printable
 from . import options, running
 
 # Whatever is stuck, a stop takes no longer than this, and a moment for the log.
@@ -62,15 +62,15 @@ def run(
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is a daemon to reload
 
     from ..clients.display import display
+    from ..common.keys import ServerKeys
+    from ..common.system import exit_at_once, flush_log, start_logging
     from ..daemon.arguments import assemble, parse_header
     from ..daemon.descriptors import raise_limit
     from ..daemon.internal_errors import log_internal_error, log_uncaught_errors
     from ..daemon.loading import load
     from ..daemon.service import Daemon
     from ..daemon.settings import DaemonSettings
-    from ..keys import ServerKeys
     from ..protocol import Event
-    from ..system import exit_at_once, flush_log, start_logging
     from .output import Output
 
     log_uncaught_errors()

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from ..common.text import printable
 from ..errors import GenredError
-from ..text import printable
 
 if TYPE_CHECKING:
     from ..clients.notices import Message
@@ -37,7 +37,7 @@ def run_until_stopped() -> None:
 
 def subscribe(subscription: dict[str, Any], kinds: Sequence[str] = ()) -> "Subscriber":
     from ..clients.subscriber import Subscriber
-    from ..system import start_logging
+    from ..common.system import start_logging
 
     run_until_stopped()
     start_logging()

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
+from ..common.text import printable
 from ..errors import GenredError
-from ..text import printable
 from . import options, running
 
 

@@ -3,9 +3,9 @@
 import sys
 from collections import Counter
 
+from ..common.text import printable
 from ..library.tag_formats import UntaggableError
 from ..library.tagging import Outcome
-from ..text import printable
 from .collection import buffer_output
 from .running import note
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from ..text import printable
+from ..common.text import printable
 from . import options, running
 
 
@@ -33,7 +33,7 @@ def tune(
     scheduler: str | None,
 ) -> None:
     """Search for better settings, one at a time, and write the winning recipe. Test rows are never used."""
-    from ..storage import require_writable
+    from ..common.storage import require_writable
     from ..training.data.library import read_library
     from ..training.evaluation import tune as search
     from ..training.evaluation.plans import DEFAULT_FOLDS, Plan

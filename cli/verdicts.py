@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from ..common.figures import WIDTH, figure, in_brief
+from ..common.text import cell, clock, heard_as, printable
 from ..errors import AudioError
-from ..figures import WIDTH, figure, in_brief
 from ..library.hearing import Verdict
 from ..library.index import Entry
 from ..models.summary import Summary
 from ..models.timeline import Stretch
 from ..models.tracks.recording import TrackList
 from ..models.tracks.track import Track
-from ..text import cell, clock, heard_as, printable
 from .collection import buffer_output
 from .running import note
 

@@ -22,7 +22,7 @@ def web(
 ) -> None:
     """Serve a live page with a card for each stream, and a view of its past."""
     from ..clients.subscriber import AsyncSubscriber
-    from ..system import start_logging
+    from ..common.system import start_logging
 
     start_logging()
     with running.extra("web"):

@@ -9,9 +9,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ..environment import user_environment
-from ..figures import figure
-from ..text import printable
+from ..common.environment import user_environment
+from ..common.figures import figure
+from ..common.text import printable
 from .board import Board, Key, Row
 from .conditions import Condition
 from .label_check import DEAD, LabelCheck

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ..text import printable
+from ..common.text import printable
 from .incidents import Alert, Ending, FaultKind
 
 _FIRING: dict[FaultKind, str] = {

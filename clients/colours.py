@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 
 _FIXED = {
     "ambient": "#5fb0e8",

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeAlias
 
-from ..figures import in_brief
+from ..common.figures import in_brief
+from ..common.text import clock, heard_as, printable
 from ..protocol import Change, Event, Track, to_json
-from ..text import clock, heard_as, printable
 from .notices import Message, describe_notice
 
 Show: TypeAlias = Callable[[Sequence[Message]], None]

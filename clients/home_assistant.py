@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from ..common.text import printable
 from ..protocol import State, Track, to_json
-from ..text import printable
 from .board import Row
 from .names import checksum, slug
 from .throttle import Throttle, Value

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Collection, Iterable
 from typing import get_args
 
+from ..common.text import printable
 from ..protocol import Health, State
-from ..text import printable
 from .board import Row
 
 log = logging.getLogger(__name__)

@@ -15,9 +15,9 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
+from ..common.tls import verifying_context
 from ..errors import GenredError, UsageError
 from ..protocol import Heartbeat, Track
-from ..tls import verifying_context
 from .board import Board, Key, Row
 from .home_assistant import Measurements, Topics
 from .names import checksum, slug

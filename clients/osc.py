@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from pythonosc.osc_message_builder import OscMessageBuilder
 
-from ..addresses import split_address
+from ..common.addresses import split_address
+from ..common.figures import Described
+from ..common.text import printable
 from ..errors import UsageError
-from ..figures import Described
 from ..protocol import Track
-from ..text import printable
 from .board import Board, Key, Row
 from .names import slug
 from .notices import Message

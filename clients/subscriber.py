@@ -9,8 +9,8 @@ from typing import Self
 
 import zmq
 
+from ..common.keys import read_pair, read_public
 from ..errors import UsageError, suggest
-from ..keys import read_pair, read_public
 from ..protocol import (
     DEFAULT_ENDPOINT,
     HEARTBEAT_SECONDS,

@@ -10,8 +10,8 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from ..figures import figures
-from ..text import clock, heard_as, printable
+from ..common.figures import figures
+from ..common.text import clock, heard_as, printable
 from .board import Board, Row
 from .notices import Message
 

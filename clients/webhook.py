@@ -15,8 +15,8 @@ import urllib3
 from urllib3.exceptions import HTTPError, InvalidHeader, LocationParseError
 from urllib3.util import Url
 
+from ..common.tls import verifying_context
 from ..errors import UsageError
-from ..tls import verifying_context
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..units import HOP_SECONDS
+from ..common.units import HOP_SECONDS
 from .inlet import MOST_QUEUED, Gap, QueuedHop
 
 TOLERANCE_SECONDS = 1.5

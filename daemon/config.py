@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Strict
 
+from ..common.keys import ServerKeys
+from ..common.validation import read_toml, validate
 from ..errors import UsageError
-from ..keys import ServerKeys
 from ..models.catalogue import DEFAULT_MODEL, bundled_models
-from ..validation import read_toml, validate
 from .settings import stream_settings
 
 _LARGEST_SECRET = 8192

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import zmq
 from zmq.utils import z85
 
-from ..keys import ServerKeys
+from ..common.keys import ServerKeys
 from .descriptors import most_subscribers
 
 MOST_CONNECTIONS = 256

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..allocator import trim_heap_when_due
+from ..common.allocator import trim_heap_when_due
+from ..common.units import HOP, Array
 from ..models.catalogue import adopt_weights
 from ..models.listener import admit, follow
 from ..models.model import Model
 from ..protocol import Event, Status
-from ..units import HOP, Array
 from .inlet import Inlet
 from .settings import KeepSettings, StreamSettings
 from .sources.start import start_source

@@ -14,7 +14,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from typing import TYPE_CHECKING
 
-from ..audio.parallel import core_count
+from ..common.parallel import core_count
 from ..protocol import Event, Status
 from .descriptors import most_sources_in_daemon, most_workers
 from .engine import ABSENT_SECONDS, Assignment, Engine

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from heapq import nsmallest
 from pathlib import Path
 
-from ..excerpts import DAY, EXCERPT, RECENT, STATION, excerpt_path
-from ..storage import atomic_write
+from ..common.excerpts import DAY, EXCERPT, RECENT, STATION, excerpt_path
+from ..common.storage import atomic_write
 from .settings import KeepSettings
 
 # The ledger has the bytes in use and when they were last counted. People file and delete excerpts behind its back.

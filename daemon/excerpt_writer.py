@@ -11,9 +11,9 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from ..common.text import printable
+from ..common.units import RATE
 from ..errors import GenredError
-from ..text import printable
-from ..units import RATE
 from .excerpt_store import ExcerptStore
 from .excerpter import Excerpt
 from .internal_errors import log_internal_error

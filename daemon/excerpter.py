@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common.units import HOP_SECONDS, Array
 from ..models.gate import Passage
 from ..models.tracks.marks import Cue
-from ..units import HOP_SECONDS, Array
 
 _EXCERPT_HOPS, _SHORTEST_HOPS = 40, 20
 # The detector takes a moment to notice a voice, so the last hops before one are not trusted.

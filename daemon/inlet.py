@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-from ..units import Array
+from ..common.units import Array
 from .turn import Turn
 
 PATIENCE_SECONDS = 8.0

@@ -15,7 +15,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
-from ..addresses import is_expected_host, is_loopback, split_address
+from ..common.addresses import is_expected_host, is_loopback, split_address
 from ..errors import GenredError
 from ..protocol import Health, State
 from .descriptors import most_scrapers

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..common.units import HOP_SECONDS
 from ..protocol import Event, Prediction, Status, Track
-from ..units import HOP_SECONDS
 from .settings import StreamSettings
 
 log = logging.getLogger(__name__)

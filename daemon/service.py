@@ -10,9 +10,9 @@ from typing import Any
 
 import zmq
 
-from ..allocator import trim_heap_when_due
+from ..common.allocator import trim_heap_when_due
+from ..common.system import Notifier
 from ..protocol import HEARTBEAT_SECONDS, Event, Heartbeat, Status
-from ..system import Notifier
 from .control import ControlServer, Request
 from .engines import Engines
 from .loading import Loaded, Reload, load

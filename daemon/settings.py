@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from ..addresses import is_local_endpoint, is_loopback, split_address
 from ..audio.pcm import PcmFormat
+from ..common.addresses import is_local_endpoint, is_loopback, split_address
+from ..common.keys import ServerKeys
 from ..errors import UsageError, require_range
-from ..keys import ServerKeys
 from ..models.catalogue import DEFAULT_MODEL
 from ..models.listening import Listening
 from ..protocol import DEFAULT_ENDPOINT, STREAM_NAME

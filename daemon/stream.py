@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
+from ..common.units import HOP_SECONDS
 from ..models.gate import Passage
 from ..models.listener import Ended, Listener
 from ..models.listening import Listening, Reading
 from ..models.model import Model
 from ..models.tracks.marks import Cue
 from ..protocol import Change, Cut, Event, Health, Prediction, State, Status, Track
-from ..units import HOP_SECONDS
 from .clock import AudioClock, Stamp
 from .excerpter import Excerpt, Excerpter
 from .inlet import LONGEST_WAIT_SECONDS, Inlet, QueuedHop

@@ -3,7 +3,7 @@
 import sys
 from multiprocessing.connection import Connection
 
-from ..system import exit_at_once, start_logging
+from ..common.system import exit_at_once, start_logging
 from .engine import Engine
 from .internal_errors import log_internal_error, log_uncaught_errors
 

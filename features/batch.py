@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Literal
 
+from ..common.units import HOP, RATE, Array
 from ..errors import UsageError, require_range
-from ..units import HOP, RATE, Array
 from .batch import Batch
 from .front_end import FrontEndBase
 from .rows import segment_statistics, stacked, with_deltas

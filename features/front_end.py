@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
-from ..units import Array
+from ..common.units import Array
 from .batch import Batch
 
 

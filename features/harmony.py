@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..units import RATE, Array
+from ..common.units import RATE, Array
 from .batch import Batch
 from .frames import magnitudes, raw_frames, sliding, times
 from .rows import mean_over_frames, segment_statistics

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from ..common.units import Array
 from ..errors import require_range
-from ..units import Array
 from .batch import Batch
 from .frames import hamming, raw_frames, taper
 from .framewise import Framewise

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from ..common.units import RATE, Array
 from ..errors import require_range
-from ..units import RATE, Array
 from .batch import Batch
 from .frames import fft_size, power_spectrum, raw_frames, times
 from .framewise import Framewise

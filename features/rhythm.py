@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 from .batch import Batch
 from .frames import magnitudes, sliding, times
 from .timbre import FRAMES_A_HOP, onsets

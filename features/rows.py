@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 from .batch import Batch
 from .frames import sliding
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 from .batch import Batch
 from .harmony import long_spectrum
 from .rhythm import onset_autocorrelation

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from ..units import HOP_SECONDS, Array
+from ..common.units import HOP_SECONDS, Array
 from .batch import Batch
 from .frames import magnitudes, times
 from .timbre import FLOOR, FRAMES_A_HOP, envelopes, mel_change, mel_power, onsets

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 from .batch import Batch
 from .front_end import FrontEndBase
 from .harmony import harmony

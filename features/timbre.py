@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..units import RATE, Array
+from ..common.units import RATE, Array
 from .batch import Batch
 from .frames import power_spectrum, spectrum, times
 from .mfcc import cosine_basis, mel_filters

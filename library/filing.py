@@ -17,12 +17,12 @@ from ..clients.history.periods import timestamp
 from ..clients.history.plays import Play
 from ..clients.history.recorder import Recorder, require_shareable, sharing
 from ..clients.history.settling import settle
+from ..common.storage import require_writable
+from ..common.text import clock, printable
 from ..errors import UsageError
 from ..models import Classifier, Model, Reading
 from ..models.tracks.track import Track as HeardTrack
 from ..protocol import STREAM_NAME, Prediction, Track
-from ..storage import require_writable
-from ..text import clock, printable
 
 _MOST_STRETCHES_LISTED = 5
 _STREAM = "recording"

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple, Self
 import msgpack
 import numpy as np
 
+from ..common.units import Array
 from ..errors import AudioError
 from ..models.classifier import tally_file
 from ..models.model import Model
 from ..models.quantisers import Mixtures
 from ..models.scorers import Network
 from ..models.summary import Summary, Tally
-from ..units import Array
 
 # Kept apart, so that a query reads and decodes only what it needs. A summary is JSON, and a signature is float16.
 Part = Literal["verdict", "summary", "signature"]

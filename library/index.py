@@ -16,11 +16,11 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from ..audio.parallel import map_files
+from ..common.parallel import map_files
+from ..common.storage import cache_folder
 from ..errors import AudioError, ModelError
 from ..models.catalogue import DEFAULT_MODEL, load_model, locate_model
 from ..models.model import Model
-from ..storage import cache_folder
 from .hearing import PARTS, Part, Verdict, hear, read_verdict
 from .store import Store
 
@@ -33,7 +33,7 @@ _HEARING_CODE = (
     "models/character/*.py",
     "models/character/*.joblib",
     "library/hearing.py",
-    "units.py",
+    "common/units.py",
 )
 _FILES, _RETAGGED = "files", "retagged"
 # The time of the last change to the inode is there because tag editors can put the time of modification back.

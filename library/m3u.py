@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ..storage import atomic_write
+from ..common.storage import atomic_write
 
 SUFFIXES = (".m3u", ".m3u8")
 

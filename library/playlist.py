@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from ..common.genres import genre_key
 from ..errors import GenredError, UsageError
-from ..genres import genre_key
 from .hearing import Verdict
 from .index import Files, Index
 from .m3u import fits_a_line

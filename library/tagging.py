@@ -15,8 +15,8 @@ from mutagen.id3 import TCON
 from ..audio.container import open_container, open_file
 from ..audio.decode import audio_stream, packets
 from ..audio.id3 import AfterTags
+from ..common.genres import genre_key
 from ..errors import AudioError, GenredError
-from ..genres import genre_key
 from . import rewriting
 from .hearing import Verdict
 from .index import Entry, Files, Index, edition, file_digest, stamp_of

@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 import msgpack
 import numpy as np
 
+from ..common.storage import atomic_write, require_writable
 from ..errors import GenredError, ModelError, UsageError
-from ..storage import atomic_write, require_writable
 from .migrations import from_format_1
 from .model import Model
 from .packing import field_values, pack, unpack

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 
 
 def softmax(logits: Array) -> Array:

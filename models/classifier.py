@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..audio.decode import FILE_HOPS, file_hops
 from ..audio.hops import HopCutter
+from ..common.units import HOP_SECONDS, Array
 from ..errors import AudioError
-from ..units import HOP_SECONDS, Array
 from .catalogue import DEFAULT_MODEL, load_model
 from .listener import Listener, admit, listen
 from .listening import Listening, Reading

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ..common.storage import atomic_write
+from ..common.text import printable
 from ..errors import GenredError
 from ..features.musicnn.weights import WeightsError, load_tensors, weights_file
-from ..storage import atomic_write
-from ..text import printable
 
 DEFAULT, MUSICNN, LIGHT = "default", "musicnn", "light"
 FETCH_SECONDS = 20.0

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common.units import Array
 from ..features.batch import Batch
 from ..features.frames import sliding
 from ..features.texture import Texture
-from ..units import Array
 from .calibration import softmax
 from .projection import Projection
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from ..units import HOP_SECONDS, Array
+from ..common.units import HOP_SECONDS, Array
 
 State: TypeAlias = Literal["music", "speech", "noise", "silence"]
 STATES: tuple[State, ...] = get_args(State)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common.units import HOP_SECONDS, Array
 from ..features.batch import Batch, Memory
 from ..features.signature import signature
 from ..features.tempogram import novelty_curves
 from ..features.texture import Texture
 from ..protocol import Cut
-from ..units import HOP_SECONDS, Array
 from .character.mood import MoodGlide, mood, mood_part, mood_scores
 from .character.tempo import PulseAnalyser, PulseWindow, TrackTempo
 from .gate import Gate, Passage

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..common.units import HOP, Array
 from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
-from ..units import HOP, Array
 from .calibration import Calibration
 from .detector import Detector
 from .familiarity import Familiarity

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ..common.units import Array
 from ..features.lpc import Lpc
 from ..features.mfcc import Mfcc
 from ..features.musicnn.front_end import Musicnn
 from ..features.texture import Texture
-from ..units import Array
 from .calibration import Calibration
 from .detector import Detector
 from .familiarity import Familiarity

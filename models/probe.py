@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..common.units import HOP, RATE, Array
 from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
-from ..units import HOP, RATE, Array
 from .detector import Detector
 from .model import describe
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..common.units import Array
 from ..features.frames import times
-from ..units import Array
 
 # A row far outside the training data must not swamp the rest.
 _MOST_DEVIATIONS = 8.0

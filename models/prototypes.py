@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 from .calibration import softmax
 from .projection import Projection
 from .scorers import unit_length

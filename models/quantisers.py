@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ..common.units import Array
 from ..features.frames import times
 from ..features.rows import mean_over_frames
-from ..units import Array
 
 # The least exponent: below it lie subnormal numbers, which are slow.
 _NEGLIGIBLE = -40.0

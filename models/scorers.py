@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 from .projection import Projection
 
 TINY = 1e-12

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..units import HOP_SECONDS, Array
+from ..common.units import HOP_SECONDS, Array
 from .character.mood import mood
 from .character.salience import pick_tempo
 from .gate import Passage, State

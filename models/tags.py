@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..units import Array
+from ..common.units import Array
 
 _MOODS = {"chill", "mellow", "party", "happy", "sad"}
 _STRONGEST, _STRONGEST_MOODS = 6, 2

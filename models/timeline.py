@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..audio.decode import file_hops
-from ..text import heard_as
-from ..units import HOP_SECONDS
+from ..common.text import heard_as
+from ..common.units import HOP_SECONDS
 from .classifier import Classifier
 from .gate import State
 from .listening import Listening, Reading

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from ..units import Array
+from ..common.units import Array
 
 
 class Window:

@@ -17,6 +17,7 @@ import programmes
 import scipy
 
 from genred.audio.decode import load
+from genred.common.units import HOP, HOP_SECONDS, RATE
 from genred.features import signature
 from genred.features.batch import Batch
 from genred.features.harmony import HERTZ_A_BIN
@@ -33,7 +34,6 @@ from genred.training.data.recordings import in_blocks
 from genred.training.parts.network import Regularisation, fit_network
 from genred.training.parts.projections import standardiser
 from genred.training.workers import one_thread
-from genred.units import HOP, HOP_SECONDS, RATE
 
 FOLDS = 4
 PROGRAMMES_A_FOLD = 72

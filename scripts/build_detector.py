@@ -14,6 +14,7 @@ import scenes
 from scenes import MASKED, MUSIC, SCENES
 
 from genred.audio.decode import load
+from genred.common.units import RATE
 from genred.features.batch import Batch
 from genred.features.texture import Texture
 from genred.models.detector import CLASSES, Detector, recent_means
@@ -25,7 +26,6 @@ from genred.training.data.recordings import DETECTOR_FILE, in_blocks
 from genred.training.parts.network import Regularisation, fit_network
 from genred.training.parts.projections import standardiser
 from genred.training.workers import one_thread
-from genred.units import RATE
 
 # How many of each are made to fit on, and to hold out.
 COUNTS = {"programme": (4000, 1000), "opening": (16_000, 4000)}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import corpus
 
-from genred.storage import cache_folder
+from genred.common.storage import cache_folder
 
 MODELS = Path(__file__).parents[1] / "models"
 

@@ -13,13 +13,13 @@ import joblib
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from genred.common.units import HOP
 from genred.features.batch import Batch
 from genred.models.character.mood import AXES, REGRESSIONS_FILE, SETTLING_HOPS, MoodRegression, mood_features
 from genred.models.packing import field_values, pack
 from genred.training.data.recordings import Recordings
 from genred.training.recipe import load_recipe
 from genred.training.workers import Workers, one_thread
-from genred.units import HOP
 
 FOLDS = 5
 HIGH = {"energy": "high", "valence": "positive"}

@@ -15,6 +15,7 @@ import noises
 import numpy as np
 
 from genred.audio.decode import load
+from genred.common.units import HOP, RATE
 from genred.features.batch import Batch
 from genred.features.tempogram import (
     BINS_AN_OCTAVE,
@@ -33,7 +34,6 @@ from genred.training.data import effects
 from genred.training.data.augment import Augmenter
 from genred.training.parts.network import AdamW
 from genred.training.workers import Workers, one_thread
-from genred.units import HOP, RATE
 
 FOLDS = 4
 COPIES = ("as it is", "in a room", "on air", "faster or slower")

@@ -12,8 +12,8 @@ import numpy as np
 import scipy
 
 from genred.audio.decode import Decoder, load
+from genred.common.units import RATE
 from genred.training.data.manifest import read_manifest
-from genred.units import RATE
 
 DATA = Path(os.environ.get("GENRED_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
 GENRE_SETS = ("records", "gtzan", "emotify")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from genred.common.units import RATE
 from genred.training.data import effects
-from genred.units import RATE
 
 
 def _hum(times, random):

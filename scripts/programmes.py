@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from genred.common.units import HOP, RATE
 from genred.training.data import effects
-from genred.units import HOP, RATE
 
 LEVEL = 0.08
 SHORTEST_SONG_SECONDS = 45

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from noises import synthetic_noise
 
+from genred.common.units import HOP, RATE
 from genred.training.data import effects
 from genred.training.data.augment import Augmenter, finish
-from genred.units import HOP, RATE
 
 MUSIC, SPEECH, NOISE, MASKED = range(4)
 _PLAIN_NOISE_OPENINGS = 0.12

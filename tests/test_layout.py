@@ -15,6 +15,7 @@ from support.models import without_musicnn
 from support.needs import ROOT, program
 
 MAY_IMPORT = {
+    "common": set(),
     "audio": set(),
     "features": set(),
     "models": {"audio", "features"},
@@ -22,7 +23,8 @@ MAY_IMPORT = {
     "library": {"audio", "models", "clients"},
     "daemon": {"audio", "models"},
     "clients": set(),
-    "cli": {"audio", "features", "models", "training", "library", "daemon", "clients"},
+    "demo": {"audio", "daemon"},
+    "cli": {"audio", "features", "models", "training", "library", "daemon", "clients", "demo"},
 }
 
 
@@ -38,7 +40,7 @@ def test_folders_import_only_what_lies_below_them(folder):
         depth = len(path.relative_to(ROOT).parts)
         nodes = ast.walk(ast.parse(path.read_text()))
         imported |= {n.module.split(".")[0] for n in nodes if isinstance(n, ast.ImportFrom) and n.level == depth}
-    assert imported & set(MAY_IMPORT) <= MAY_IMPORT[folder]
+    assert imported & set(MAY_IMPORT) <= MAY_IMPORT[folder] | {"common"}
 
 
 def test_the_daemon_and_clients_leave_the_training_libraries_alone():

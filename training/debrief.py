@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterator
 
-from ..text import printable
+from ..common.text import printable
 from .fit import Answers
 from .teach import Taught
 

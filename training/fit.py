@@ -10,12 +10,12 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from ..common.units import HOP_SECONDS, Array
 from ..models.model import Model
 from ..models.probe import expectations
 from ..models.projection import Projection
 from ..models.quantisers import Quantiser
 from ..models.scorers import Scorer, unit_length
-from ..units import HOP_SECONDS, Array
 from .data.augment import Augmenter
 from .data.clip import Clip
 from .data.folds import also_indices, genre_indices, held_out_parts

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from ..common.validation import read_toml, validate
 from ..errors import UsageError, suggest
 from ..features.front_ends import FrontEnd
 from ..models.default import DEFAULT, resolve_default
-from ..validation import read_toml, validate
 from .data.augment import Augment
 from .parts.encoder import Encoder
 from .parts.lvq import Olvq1

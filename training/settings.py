@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from ..units import Array
+from ..common.units import Array
 
 
 class Settings(BaseModel):

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common.units import Array
 from ..errors import UsageError
 from ..models.artifact import MOST_LABELS
 from ..models.model import Model
 from ..models.scorers import unit_length
-from ..units import Array
 from .data.augment import Augment, Augmenter
 from .data.clip import Clip
 from .data.folds import group_clips, held_out_parts

@@ -16,9 +16,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from threadpoolctl import ThreadpoolController
 
-from ..audio.worker_process import WORKER_DIED, attach_to
+from ..common.text import printable
+from ..common.worker_process import WORKER_DIED, attach_to
 from ..errors import GenredError
-from ..text import printable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...pages import counted, html_name, html_text, note, write_page
+from ...common.pages import counted, html_name, html_text, note, write_page
 from ..colours import Palette
 from . import charts, listings, queries
 from .periods import Period

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...pages import html_name, html_text
-from ...units import Array
+from ...common.pages import html_name, html_text
+from ...common.units import Array
 
 _HEIGHT = 200
 # White outlines part neighbouring colours, but would wash out more columns than this.

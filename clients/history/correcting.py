@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from ...genres import genre_key
+from ...common.genres import genre_key
 from . import plays, schema
 from .plays import Play
 from .settling import settle

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...breaks import SLIVER_SECONDS
-from ...units import HOP_SECONDS
+from ...common.breaks import SLIVER_SECONDS
+from ...common.units import HOP_SECONDS
 from . import plays
 from .plays import Play
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from typing import TextIO
 
-from ...pages import Table, counted
-from ...text import cell, clock
+from ...common.pages import Table, counted
+from ...common.text import cell, clock
 from . import queries
 from .periods import timestamp
 from .queries import Outage, Station

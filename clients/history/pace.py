@@ -4,8 +4,8 @@ import math
 from collections import deque
 from dataclasses import replace
 
+from ...common.units import HOP_SECONDS
 from ...protocol import Prediction, Track
-from ...units import HOP_SECONDS
 
 # The daemon takes a burst of up to 120 s from a station, and then at most twice real time. These leave a margin.
 _LONGEST_BURST_SECONDS = 150.0

@@ -8,9 +8,9 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Any, TextIO
 
-from ...figures import WIDTH, figure, figures, in_brief
-from ...pages import Table, counted, note, write_page
-from ...text import cell, clock, printable
+from ...common.figures import WIDTH, figure, figures, in_brief
+from ...common.pages import Table, counted, note, write_page
+from ...common.text import cell, clock, printable
 from . import plays
 from .periods import timestamp
 from .plays import Play

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...common.units import Array
 from ...errors import UsageError, suggest
-from ...units import Array
 from . import causes, plays, schema, store
 from .store import QUARTER, QUARTERS_A_DAY, Span
 

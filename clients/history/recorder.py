@@ -10,11 +10,11 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...breaks import SLIVER_SECONDS
+from ...common.breaks import SLIVER_SECONDS
+from ...common.storage import require_writable
+from ...common.units import HOP_SECONDS
 from ...errors import GenredError
 from ...protocol import Prediction, Status, Track
-from ...storage import require_writable
-from ...units import HOP_SECONDS
 from ..board import RIVAL_SECONDS, Key
 from ..notices import Message, Restarted
 from . import causes, joining, plays, schema, store

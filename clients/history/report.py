@@ -12,9 +12,9 @@ from typing import TextIO
 
 import numpy as np
 
-from ...pages import Table, percent
-from ...text import cell, clock, printable
-from ...units import Array
+from ...common.pages import Table, percent
+from ...common.text import cell, clock, printable
+from ...common.units import Array
 from ..colours import NOT_GENRES
 from . import queries
 from .periods import Period, local, periods, timestamp

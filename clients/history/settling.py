@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from ...breaks import NEXT_TRACK, PREVIOUS_TRACK, SLIVER_SECONDS, Run, book
-from ...units import HOP_SECONDS
+from ...common.breaks import NEXT_TRACK, PREVIOUS_TRACK, SLIVER_SECONDS, Run, book
+from ...common.units import HOP_SECONDS
 from . import plays, store
 from .plays import Play
 from .store import Span, Stretch

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...common.units import Array
 from ...errors import GenredError, UsageError
-from ...units import Array
 from . import schema
 from .reading import BUSY_SECONDS, snapshot
 

@@ -1,7 +1,7 @@
 """Finding the time in which a stream's music was surely in no track, from the daemon's count of tracks."""
 
+from ...common.units import HOP_SECONDS
 from ...protocol import Prediction, Status, Track
-from ...units import HOP_SECONDS
 from .store import Stretch
 
 # By then the daemon has sent any track that the music was in.

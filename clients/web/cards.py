@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+from ...common.text import heard_as
 from ...protocol import to_map
-from ...text import heard_as
 from ..board import Board, Key, Row
 from ..colours import Palette
 from ..history import queries

@@ -2,9 +2,9 @@
 
 from aiohttp import web
 
-from ...addresses import is_loopback
+from ...common.addresses import is_loopback
+from ...common.excerpts import file_excerpt, genre_name
 from ...errors import UsageError
-from ...excerpts import file_excerpt, genre_name
 from ..colours import NOT_GENRES
 from ..history import schema
 from ..history.correcting import correct, known_spelling

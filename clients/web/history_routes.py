@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
+from ...common.excerpts import MEDIA_TYPE
 from ...errors import GenredError, UsageError
-from ...excerpts import MEDIA_TYPE
 from ..colours import Palette
 from ..history.store import DAY
 from . import corrections

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...common.excerpts import find_excerpt
 from ...errors import GenredError
-from ...excerpts import find_excerpt
 from ..history import browsing, queries, schema
 from ..history.correcting import corrected_genres
 from ..history.plays import Play

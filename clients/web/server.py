@@ -11,7 +11,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from ...addresses import is_expected_host, is_loopback, split_address
+from ...common.addresses import is_expected_host, is_loopback, split_address
 from ...errors import GenredError, UsageError
 from ...protocol import Event, to_json
 from ..colours import Palette

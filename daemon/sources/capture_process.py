@@ -14,8 +14,8 @@ import msgpack
 import numpy as np
 
 from ...audio.devices import Device
+from ...common.units import Array
 from ...errors import GenredError
-from ...units import Array
 from ..inlet import Closed
 from .retry import SourceError
 

@@ -6,7 +6,7 @@ import ssl
 from contextlib import suppress
 from functools import lru_cache
 
-from ...tls import verifying_context
+from ...common.tls import verifying_context
 
 _UNKNOWN_ISSUER = (20, 21)  # OpenSSL's verification codes
 _OUTDATED_TLS = ("HANDSHAKE_FAILURE", "UNSUPPORTED_PROTOCOL", "PROTOCOL_VERSION", "KEY_TOO_SMALL", "LEGACY")

@@ -8,7 +8,7 @@ from typing import BinaryIO, TypeVar, cast
 
 from ...audio.container import Readable, is_seekable
 from ...audio.decode import FILE_HOPS, Decoder
-from ...units import HOP_SECONDS, Array
+from ...common.units import HOP_SECONDS, Array
 from ..inlet import Inlet
 from ..settings import SourceSettings
 

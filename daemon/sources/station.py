@@ -3,7 +3,7 @@
 import time
 
 from ...audio.container import Readable
-from ...units import HOP_SECONDS
+from ...common.units import HOP_SECONDS
 from ..inlet import LONGEST_WAIT_SECONDS, PATIENCE_SECONDS, Inlet
 from ..settings import SourceSettings
 from .body import Body

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from ...units import HOP, RATE, Array
+from ...common.units import HOP, RATE, Array
 from ..batch import Batch
 from ..frames import magnitudes, raw_frames, sliding, times
 from ..front_end import FrontEndBase

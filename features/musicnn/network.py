@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...units import Array
+from ...common.units import Array
 from ..frames import sliding, times
 from .weights import load_tensors
 

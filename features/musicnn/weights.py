@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...common.storage import atomic_write, cache_folder
+from ...common.units import Array
 from ...errors import GenredError
-from ...storage import atomic_write, cache_folder
-from ...units import Array
 
 REQUIREMENT = "musicnn==0.1.0"
 SHA256 = "f38a4890c648c1ddbb141c5d96d2b0a8cfcd36746002d896989f7b88beb65cfa"

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ...common.units import Array
 from ...features.batch import Batch
 from ...features.frames import times
 from ...features.musicnn.front_end import penultimate_layer, pooled_channels
 from ...features.texture import Texture
-from ...units import Array
 from ..artifact import read_plain
 from ..packing import unpack
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...common.units import Array
 from ...features.tempogram import BINS_AN_OCTAVE, SLOWEST, TEMPOS, at_multiples
-from ...units import Array
 from ..artifact import read_plain
 from ..calibration import softmax
 from ..packing import unpack

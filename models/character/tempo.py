@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...common.units import Array
 from ...features.signature import TEXTURE
 from ...features.tempogram import CURVES, WINDOW_HOPS, tempogram
 from ...features.timbre import FRAMES_A_HOP
-from ...units import Array
 from .salience import pick_tempo, tempo_network
 
 # When music begins, its first window is also read this early.

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-from ...breaks import NEXT_TRACK, PREVIOUS_TRACK, Run, book
-from ...units import HOP_SECONDS
+from ...common.breaks import NEXT_TRACK, PREVIOUS_TRACK, Run, book
+from ...common.units import HOP_SECONDS
 from ..gate import STATES, State
 from ..listening import Reading
 from .track import Track

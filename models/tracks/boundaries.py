@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...common.units import Array
 from ...features.batch import Batch, Memory
 from ...features.frames import sliding, times
-from ...units import Array
 from ..artifact import read_plain
 from ..packing import unpack
 from ..projection import Projection

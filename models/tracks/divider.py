@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...common.units import Array
 from ...protocol import Cut
-from ...units import Array
 from ..gate import Passage, State
 from .boundaries import LAGS, STEP_HOPS
 from .marks import Cue, Mark

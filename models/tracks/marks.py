@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...units import HOP_SECONDS, Array
+from ...common.units import HOP_SECONDS, Array
 from ..gate import Passage, State
 from ..summary import Tally
 

@@ -14,7 +14,7 @@ from urllib3.util import parse_url
 
 from genred.clients import webhook
 from genred.clients.webhook import Webhook
-from genred.units import RATE
+from genred.common.units import RATE
 from support.music import music
 from support.processes import GENRED, daemon, eventually, free_endpoint, free_port, refusal, running
 from support.publishing import Feed

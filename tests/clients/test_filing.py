@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from genred.clients.history.recorder import recording
-from genred.units import RATE
+from genred.common.units import RATE
 from support.history import broadcast, log, played, record, spans, track
 from support.music import music
 from support.processes import LIGHT, genred, json_lines, refusal

@@ -40,7 +40,8 @@ START = int(time.time()) - 3600
 # Root may write anywhere. Modules are loaded first, as nobody may have no access to them.
 AS_A_USER = """
 import os, pathlib, sys, zoneinfo, encodings.idna, concurrent.futures.thread
-import genred.cli.report, genred.cli.web, genred.clients.history.airtime_page, genred.clients.web.server, genred.system
+import genred.cli.report, genred.cli.web, genred.clients.history.airtime_page, genred.clients.web.server
+import genred.common.system
 from genred.cli.main import main
 from genred.clients.history import store
 if os.getuid() == 0:

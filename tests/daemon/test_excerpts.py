@@ -14,16 +14,16 @@ from scipy.signal import correlate
 
 from genred.audio.decode import load
 from genred.audio.tags import read_tags
+from genred.common.excerpts import excerpt_path, file_excerpt, find_excerpt
+from genred.common.units import HOP, RATE
 from genred.daemon import excerpt_writer
 from genred.daemon.excerpt_store import ExcerptStore
 from genred.daemon.excerpt_writer import ExcerptWriter, encode_mp3
 from genred.daemon.excerpter import Excerpt, Excerpter
 from genred.daemon.settings import KeepSettings
-from genred.excerpts import excerpt_path, file_excerpt, find_excerpt
 from genred.models import load_model
 from genred.models.gate import Passage
 from genred.models.tracks.marks import Cue
-from genred.units import HOP, RATE
 from support.browser import chromium
 from support.music import music
 from support.processes import LIGHT, daemon, eventually, free_endpoint, genred, json_lines, refusal

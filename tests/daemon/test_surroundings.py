@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from genred.audio.pcm import PcmFormat
-from genred.spool import Spool
+from genred.common.spool import Spool
 from support.http import get
 from support.music import music
 from support.pipes import full_pipe

@@ -19,13 +19,13 @@ from mutagen.mp4 import MP4Cover
 
 from genred.audio.container import open_container, tags_of
 from genred.audio.decode import load
+from genred.common.units import RATE
 from genred.library import rewriting
 from genred.library.hearing import Verdict
 from genred.library.index import Index
 from genred.library.tag_formats import copy_with_fields, read_fields
 from genred.library.tagging import Tagger, choose_changes
 from genred.models import classify_file
-from genred.units import RATE
 from support.music import music
 from support.processes import GENRED, genred, running
 from support.sound import encode, mp3, write

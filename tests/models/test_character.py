@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genred.audio.decode import load
-from genred.audio.instruments import cymbal, kick, saw, snare
+from genred.common.units import RATE
+from genred.demo.instruments import cymbal, kick, saw, snare
 from genred.features.tempogram import TEMPOS
 from genred.models import Classifier, classify_file
 from genred.models.character.salience import pick_tempo
 from genred.models.character.tempo import PulseWindow, TrackTempo
 from genred.training.data import effects
-from genred.units import RATE
 from support.models import model_named
 from support.music import music
 from support.needs import data

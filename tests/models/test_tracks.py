@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from genred.audio.instruments import band
+from genred.audio.filters import band_limit
+from genred.common.units import HOP, RATE
 from genred.models import Classifier, Listening, bundled_models, load_model
 from genred.models.listener import Listener, listen
-from genred.units import HOP, RATE
 from support.models import model_named
 from support.music import music
 from support.needs import data
@@ -61,7 +61,7 @@ def test_plainly_different_music_is_followed_within_six_seconds(steadiness, smal
 def test_a_rest_and_a_breakdown_do_not_end_a_track(small_model):
     sound = music("dance", 120).copy()
     sound[40 * RATE : round(41.5 * RATE)] = 0
-    sound[70 * RATE : 82 * RATE] = 0.6 * band(sound[70 * RATE : 82 * RATE], 300, 2500)
+    sound[70 * RATE : 82 * RATE] = 0.6 * band_limit(sound[70 * RATE : 82 * RATE], 300, 2500)
     assert [(track.start, track.end) for track in hear(small_model, sound)[1]] == [(0, 120)]
 
 

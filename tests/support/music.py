@@ -4,8 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from genred.audio.instruments import band, cymbal, kick, reverberate, saw, snare
-from genred.units import RATE
+from genred.audio.filters import band_limit
+from genred.common.units import RATE
+from genred.demo.instruments import cymbal, kick, reverberate, saw, snare
 
 _BARS = 4
 _MAJOR = (0, 2, 4, 5, 7, 9, 11)
@@ -75,7 +76,7 @@ def _garage(random):
     for beat in eighths:
         for interval in (0, 7, 12):
             loop.play(beat, _note(loop.pitch(beat, 0, 40) + interval, 0.55 * loop.beat, brightness=2000, decay=0.3), 1)
-    loop.track = 0.5 * band(np.tanh(4 * loop.track), 150, 4000)
+    loop.track = 0.5 * band_limit(np.tanh(4 * loop.track), 150, 4000)
     for beat in eighths:
         if beat % 1 == 0:
             pitch = loop.pitch(beat, random.choice([0, 2, 3, 4, 7]), 64)

@@ -8,8 +8,8 @@ import numpy as np
 import soxr
 
 from genred.audio.decode import load
-from genred.audio.programme import write_programme
-from genred.units import RATE
+from genred.common.units import RATE
+from genred.demo.programme import write_programme
 
 from .needs import data
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
-from genred.excerpts import excerpt_path
+from genred.common.excerpts import excerpt_path
 
 from .browser import chromium
 from .history import broadcast, in_order, record, track

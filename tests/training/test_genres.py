@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from genred.genres import genre_key
+from genred.common.genres import genre_key
 from genred.training.data.clip import Clip
 from genred.training.data.genres import respell
 

@@ -5,13 +5,13 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from genred.audio.worker_process import WORKER_DIED
+from genred.common.worker_process import WORKER_DIED
 from support.processes import eventually, running
 
 PROGRAM = """
 import os, sys, time
 from pathlib import Path
-from genred.audio.parallel import map_files
+from genred.common.parallel import map_files
 from genred.errors import GenredError
 from genred.training.workers import Workers
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from mutagen.id3 import TCON
 
 from ...audio.tags import Tags
-from ...genres import genre_key
+from ...common.genres import genre_key
 
 _COMPILATIONS = {"various", "various artists", "va", "compilations", "unknown artist"}
 _MAIN_SHARE = 0.75

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from ...audio.decode import load_samples
 from ...audio.folders import audio_files
+from ...common.units import HOP, RATE, Array
 from ...errors import AudioError, UsageError
-from ...units import HOP, RATE, Array
 from ..settings import Settings
 from . import effects
 from .cache import digest, file_key

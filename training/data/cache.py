@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...common.storage import atomic_write, cache_folder
+from ...common.units import Array
 from ...errors import GenredError, UsageError
-from ...storage import atomic_write, cache_folder
-from ...units import Array
 
 DEFAULT_GIGABYTES = 10.0
 # Listing the folder after every write would make a run quadratic.

@@ -10,8 +10,8 @@ import scipy  # its subpackages load on first use, and scipy.signal takes a seco
 import soxr
 
 from ...audio.decode import Decoder
-from ...audio.instruments import band
-from ...units import RATE, Array
+from ...audio.filters import band_limit
+from ...common.units import RATE, Array
 
 Random = np.random.Generator
 _GAIN_BLOCK = 160
@@ -72,7 +72,7 @@ def simulated_room(random: Random) -> Array:
     seconds = log_uniform(random, 0.12, 1.3)
     times = np.arange(int(seconds * RATE)) / RATE
     tail = sum(
-        band(random.normal(size=len(times)), low, high) * np.exp(-6.9 * times / (seconds * share))
+        band_limit(random.normal(size=len(times)), low, high) * np.exp(-6.9 * times / (seconds * share))
         for low, high, share in ((40, 800, 1), (800, 3000, 0.85), (3000, 9000, 0.55))
     )
     response = np.asarray(tail) * np.minimum(times / 0.01, 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import scipy
 
-from ...units import Array
+from ...common.units import Array
 from .clip import Clip
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ...genres import genre_key
+from ...common.genres import genre_key
 from .clip import Clip
 
 

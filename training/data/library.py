@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ...audio.folders import audio_files, is_hidden
 from ...audio.tags import Tags, read_tags
+from ...common.genres import genre_key
 from ...errors import UsageError
-from ...genres import genre_key
 from ...models.artifact import MOST_LABELS
 from ..workers import Workers
 from .artist_folders import artist_folders, is_one_genre, named_after_artists, tags_disagree

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ...audio.decode import FILE_HOPS, file_hops
+from ...common.units import Array
 from ...errors import AudioError
 from ...features.batch import Batch, Memory
 from ...features.front_ends import FrontEnd
@@ -19,7 +20,6 @@ from ...models.gate import SILENCE_DB, STATES, Gate, Passage
 from ...models.model import describe
 from ...models.packing import pack, unpack
 from ...models.probe import describe_probe
-from ...units import Array
 from ..workers import Workers, one_thread
 from .augment import Augmenter, cut_excerpts, excerpt_starts
 from .cache import Cache, digest, file_key

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...common.units import HOP_SECONDS, Array
 from ...errors import UsageError
 from ...models.model import Model
 from ...models.summary import Summary, Tally
-from ...units import HOP_SECONDS, Array
 from ..data.clip import Clip
 from ..data.folds import genre_indices
 from ..data.genres import respell

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from ...units import Array
+from ...common.units import Array
 from .evaluate import WINDOW_SECONDS, Evaluation, Outcome
 
 NO_SCORES = "(no scores)"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...common.units import Array
 from ...errors import UsageError, require_range
-from ...units import Array
 from ..data.clip import Clip
 from ..data.folds import genre_indices, group_clips, held_out_parts, held_out_share
 from ..data.library import for_training, learnable

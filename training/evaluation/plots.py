@@ -11,9 +11,9 @@ from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from ...common.pages import html_text
+from ...common.text import clock, printable
 from ...models.timeline import Stretch
-from ...pages import html_text
-from ...text import clock, printable
 
 matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
 _COLOURS = [str(colour) for colour in TABLEAU_COLORS.values()]

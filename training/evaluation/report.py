@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...pages import html_name, html_text, note, write_page
+from ...common.pages import html_name, html_text, note, write_page
 from . import plots, tables
 
 _ACROSS = {"accuracy_by_window_seconds": "window, seconds", "learning_curve": "training clips"}

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...pages import Table, counted, percent
-from ...text import printable
+from ...common.pages import Table, counted, percent
+from ...common.text import printable
 from .comparison import SIGNIFICANCE
 
 Figures = dict[str, Any]

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
+from ...common.storage import atomic_write
 from ...errors import UsageError
-from ...storage import atomic_write
 from ..data.clip import Clip
 from ..data.library import for_training
 from ..recipe import Recipe, parse_value, split_setting

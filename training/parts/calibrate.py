@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from ...common.units import Array
 from ...models.calibration import Calibration
 from ...models.familiarity import Familiarity
-from ...units import Array
 
 WINDOW_HOPS = (1, 4, 10, 20, 60)
 _WINDOWS_A_CLIP = 4

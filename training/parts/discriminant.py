@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...units import Array
+from ...common.units import Array
 from .network import Layers
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...common.units import Array
 from ...models.scorers import Scorer, unit_length
-from ...units import Array
 
 _DENSE_AT_ONCE = 512
 

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
+from ...common.units import Array
 from ...models.projection import Projection
-from ...units import Array
 from ..settings import Sample, Settings
 from .discriminant import blend, discriminant
 from .network import BATCH, Regularisation, fit_network

@@ -5,8 +5,8 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from ...common.units import Array
 from ...models.quantisers import Codebook, NearestVote
-from ...units import Array
 from ..settings import Sample, Settings
 
 _ROWS_A_PROTOTYPE = 5

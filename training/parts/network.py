@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...common.units import Array
 from ...models.calibration import softmax
-from ...units import Array
 
 BATCH = 256
 _LEARNING_RATE = 2e-3

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from ...common.units import Array
 from ...models.scorers import TINY, Linear, Plsa
-from ...units import Array
 from ..settings import Settings
 from .documents import Documents
 

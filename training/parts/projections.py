@@ -4,8 +4,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from ...common.units import Array
 from ...models.projection import Projection
-from ...units import Array
 from ..settings import Sample, Settings
 
 

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import scipy
 
+from ...common.units import Array
 from ...models.familiarity import Familiarity
 from ...models.projection import Projection
 from ...models.prototypes import Anchors, Prototypes, log_likelihoods
 from ...models.scorers import unit_length
-from ...units import Array
 from .documents import Documents
 from .projections import standardiser
 

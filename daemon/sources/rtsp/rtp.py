@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import av
 
 from ....audio.decode import frame_samples
-from ....units import HOP_SECONDS, Array
+from ....common.units import HOP_SECONDS, Array
 from ...inlet import Inlet
 from .connection import PATIENCE_SECONDS
 from .payloads import Format, PayloadDecoder

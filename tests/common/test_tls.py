@@ -5,7 +5,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from genred.tls import verifying_context
+from genred.common.tls import verifying_context
 from support.http import Server
 from support.needs import program
 

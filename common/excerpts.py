@@ -20,7 +20,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
-from .errors import GenredError, UsageError
+from ..errors import GenredError, UsageError
 
 RECENT, CORRECTED = "recent", "corrected"
 MEDIA_TYPE = "audio/mpeg"

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..units import RATE, Array
-from .instruments import band, cymbal, kick, reverberate, saw, snare
+from ..audio.filters import band_limit
+from ..common.units import RATE, Array
+from .instruments import cymbal, kick, reverberate, saw, snare
 
 PIECE_SECONDS = 10
 PAUSE_SECONDS = 4
@@ -67,7 +68,7 @@ def _guitars(random: np.random.Generator) -> Array:
         _play(rhythm, at, saw(riff[tick % 16] - 12, step, brightness=300, decay=0.5), 0.25)
         _play(rhythm, at, snare(random) if tick % 4 == 2 else kick(0.04), 0.9)
         _play(rhythm, at, cymbal(0.25, random), 0.15)
-    amplified = band(np.tanh(30 * band(strings, 500, 5000)), 100, 4200)
+    amplified = band_limit(np.tanh(30 * band_limit(strings, 500, 5000)), 100, 4200)
     return reverberate(0.45 * amplified + rhythm, 0.9, 0.3, random)
 
 

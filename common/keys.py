@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from .errors import UsageError
+from ..errors import UsageError
 
 
 def generate(stem: Path) -> tuple[Path, Path]:

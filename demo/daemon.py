@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ..audio.programme import write_programme
-from .service import Daemon
-from .settings import DaemonSettings, SourceSettings, StreamSettings
+from ..daemon.service import Daemon
+from ..daemon.settings import DaemonSettings, SourceSettings, StreamSettings
+from .programme import write_programme
 
 
 class Demo(NamedTuple):

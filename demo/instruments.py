@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..units import RATE, Array
+from ..audio.filters import band_limit
+from ..common.units import RATE, Array
 
 
 def _times(seconds: float) -> Array:
@@ -17,13 +18,8 @@ def _envelope(times: Array, attack: float, decay: float, release: float = 0.01) 
     return np.asarray(np.minimum(times / attack, 1) * np.exp(-times / decay) * np.minimum(times[::-1] / release, 1))
 
 
-def band(sound: Array, low: float, high: float) -> Array:
-    hertz = np.fft.rfftfreq(len(sound), 1 / RATE) + 1
-    return np.fft.irfft(np.fft.rfft(sound) / np.sqrt((1 + (low / hertz) ** 4) * (1 + (hertz / high) ** 6)), len(sound))
-
-
 def reverberate(sound: Array, seconds: float, wet: float, random: np.random.Generator) -> Array:
-    tail = band(random.normal(size=round(seconds * RATE)), 80, 3000) * np.exp(-6 * _times(seconds) / seconds)
+    tail = band_limit(random.normal(size=round(seconds * RATE)), 80, 3000) * np.exp(-6 * _times(seconds) / seconds)
     size = len(sound) + len(tail)
     echo = np.fft.irfft(np.fft.rfft(sound, size) * np.fft.rfft(tail / np.linalg.norm(tail), size), size)
     return np.asarray(sound + wet * echo[: len(sound)])
@@ -37,13 +33,13 @@ def kick(decay: float) -> Array:
 
 def snare(random: np.random.Generator) -> Array:
     times = _times(0.25)
-    rattle = band(random.normal(size=len(times)), 700, 6000)
+    rattle = band_limit(random.normal(size=len(times)), 700, 6000)
     return np.asarray((0.6 * rattle + 0.5 * np.sin(2 * np.pi * 190 * times)) * _envelope(times, 0.001, 0.06))
 
 
 def cymbal(decay: float, random: np.random.Generator) -> Array:
     times = _times(5 * decay)
-    return np.asarray(band(random.normal(size=len(times)), 5000, 9000) * _envelope(times, 0.001, decay))
+    return np.asarray(band_limit(random.normal(size=len(times)), 5000, 9000) * _envelope(times, 0.001, decay))
 
 
 def saw(

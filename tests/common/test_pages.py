@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from genred.clients.colours import Palette
+from genred.common.pages import Table, write_page
 from genred.models import Summary, load_model
-from genred.pages import Table, write_page
 from genred.training.data.clip import Clip
 from genred.training.evaluation.evaluate import Evaluation, Outcome
 from genred.training.evaluation.plans import Plan

@@ -1,6 +1,6 @@
 import pytest
 
-from genred.breaks import NEXT_TRACK, PREVIOUS_TRACK, Run, book
+from genred.common.breaks import NEXT_TRACK, PREVIOUS_TRACK, Run, book
 
 
 @pytest.mark.parametrize(

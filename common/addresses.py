@@ -3,7 +3,7 @@
 import ipaddress
 import re
 
-from .errors import UsageError
+from ..errors import UsageError
 
 LOOPBACK = "127.0.0.1"
 

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from genred.audio.folders import audio_files
+from genred.common.excerpts import excerpt_path, file_excerpt, find_excerpt, genre_name
 from genred.errors import GenredError, UsageError
-from genred.excerpts import excerpt_path, file_excerpt, find_excerpt, genre_name
 
 MIDNIGHT = 1_799_020_800.0
 

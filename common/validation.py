@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from .errors import UsageError, suggest
+from ..errors import UsageError, suggest
 
 MAX_BYTES = 4 << 20
 Checked = TypeVar("Checked", bound=BaseModel)

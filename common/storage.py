@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from .errors import GenredError, UsageError
+from ..errors import GenredError, UsageError
 
 
 def cache_folder() -> Path:
