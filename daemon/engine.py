@@ -203,8 +203,8 @@ class Engine:
             listeners = [stream.listener for stream, _ in members]
             heard = admit(listeners, audio)
             readings = follow(listeners, heard, cues)
-            for (stream, hops), passages, its_readings in zip(members, heard.passages, readings, strict=True):
-                stream.hold_audio(hops, passages)
+            for (stream, hops), decisions, its_readings in zip(members, heard.decisions, readings, strict=True):
+                stream.hold_audio(hops, decisions)
                 stream.hear(hops, its_readings)
 
     def _send(self, *, even_if_empty: bool = False) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.units import HOP_SECONDS, Array
-from ..models.gate import Passage
+from ..models.gate import GateDecision
 from ..models.tracks.marks import Cue
 
 _EXCERPT_HOPS, _SHORTEST_HOPS = 40, 20
@@ -42,15 +42,15 @@ class Excerpter:
         self._held: list[_Hop] = []
         self._position = self._released_at = 0.0
 
-    def hear(self, audio: Array, passage: Passage, cue: Cue, *, after_gap: bool) -> None:
+    def hear(self, audio: Array, decision: GateDecision, cue: Cue, *, after_gap: bool) -> None:
         self._position = cue.position
-        if passage.state != "music" or not passage.clear:
+        if decision.state != "music" or not decision.clear:
             doubtful_from = cue.position - _DETECTOR_LAG_HOPS * HOP_SECONDS
             while self._held and self._held[-1].cue.position >= doubtful_from:
                 self._held.pop()
         elif not after_gap:  # leaving that hop out keeps an excerpt from spanning the gap
             samples = np.rint(np.clip(audio, -1, 1) * 32767).astype(np.int16)
-            self._held.append(_Hop(cue, samples, passage.admitted))
+            self._held.append(_Hop(cue, samples, decision.admitted))
 
     def release(self, start: float | None) -> None:
         """Let go of what no excerpt can need. `start` is the position at which the present track began."""

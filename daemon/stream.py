@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 from ..common.units import HOP_SECONDS
-from ..models.gate import Passage
+from ..models.gate import GateDecision
 from ..models.listener import Ended, Listener
 from ..models.listening import Listening, Reading
 from ..models.model import Model
@@ -137,11 +137,11 @@ class Stream:
         self._save_excerpt = save
         self._excerpter = (self._excerpter or Excerpter()) if save else None
 
-    def hold_audio(self, hops: list[StampedHop], passages: list[Passage]) -> None:
+    def hold_audio(self, hops: list[StampedHop], decisions: list[GateDecision]) -> None:
         """Call this before `hear`, which may end a track."""
         if self._excerpter:
-            for (hop, _, cue), passage in zip(hops, passages, strict=True):
-                self._excerpter.hear(hop.audio, passage, cue, after_gap=bool(hop.after_gap))
+            for (hop, _, cue), decision in zip(hops, decisions, strict=True):
+                self._excerpter.hear(hop.audio, decision, cue, after_gap=bool(hop.after_gap))
 
     def hear(self, hops: list[StampedHop], readings: list[Reading]) -> None:
         now = self._heard_at = time.monotonic()

@@ -62,7 +62,7 @@ def power_spectrum(batch: Batch, length: int, step: int, preemphasis: float) -> 
     return np.square(batch.shared(spectrum, length, step, preemphasis))
 
 
-def times(values: Array, matrix: Array) -> Array:
+def matmul(values: Array, matrix: Array) -> Array:
     """`values @ matrix` over the last axis, as one BLAS call however many axes lead."""
     product: Array = values.reshape(-1, values.shape[-1]) @ matrix
     return product.reshape(*values.shape[:-1], *matrix.shape[1:])

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..common.units import RATE, Array
 from .batch import Batch
-from .frames import magnitudes, raw_frames, sliding, times
+from .frames import magnitudes, matmul, raw_frames, sliding
 from .rows import mean_over_frames, segment_statistics
 from .timbre import FLOOR, band_means, flux
 
@@ -37,12 +37,12 @@ def long_spectrum(batch: Batch) -> Array:
 def harmony(batch: Batch) -> Array:
     _, bands, basis = _matrices()
     bins = batch.shared(long_spectrum)
-    mean = times(bins, bands)
+    mean = matmul(bins, bands)
     logs = np.log(bins / mean.sum(axis=-1, keepdims=True) + 1e-5)
-    log_mean = times(logs, bands)
-    deviation = np.sqrt(np.maximum(times(logs * logs, bands) - log_mean * log_mean, 0.01))
+    log_mean = matmul(logs, bands)
+    deviation = np.sqrt(np.maximum(matmul(logs * logs, bands) - log_mean * log_mean, 0.01))
 
-    projected = times(bins, basis)
+    projected = matmul(bins, basis)
     # The size of each coefficient depends on neither key nor tuning.
     chroma = (projected[..., :-1] / projected[..., -1:]).view(np.complex64)
     earlier = batch.with_past("chroma", chroma, 2)[:, :-2]

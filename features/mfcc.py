@@ -9,7 +9,7 @@ import numpy as np
 from ..common.units import RATE, Array
 from ..errors import require_range
 from .batch import Batch
-from .frames import fft_size, power_spectrum, raw_frames, times
+from .frames import fft_size, matmul, power_spectrum, raw_frames
 from .framewise import Framewise
 
 # HTK works on int16 samples, and its floor of 1.0 is at that scale.
@@ -64,9 +64,9 @@ class Mfcc(Framewise):
     def describe_frames(self, batch: Batch) -> Array:
         size = fft_size(self.length)
         power = batch.shared(power_spectrum, self.length, self.step, self.preemphasis)
-        bands = times(power, mel_filters(size, self.bands, self.low_hz, self.high_hz))
+        bands = matmul(power, mel_filters(size, self.bands, self.low_hz, self.high_hz))
         orders = (*range(1, self.coefficients + 1), *([0] if self.energy == "c0" else []))
-        cepstra = times(_floored_log(bands, size * size), cosine_basis(self.bands, orders, self.lifter))
+        cepstra = matmul(_floored_log(bands, size * size), cosine_basis(self.bands, orders, self.lifter))
         if self.energy != "log":
             return cepstra
         frames = batch.shared(raw_frames, self.length, self.step)

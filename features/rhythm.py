@@ -6,7 +6,7 @@ import numpy as np
 
 from ..common.units import Array
 from .batch import Batch
-from .frames import magnitudes, sliding, times
+from .frames import magnitudes, matmul, sliding
 from .timbre import FRAMES_A_HOP, onsets
 
 _FRAMES = 8 * FRAMES_A_HOP
@@ -27,7 +27,7 @@ def _matrices() -> tuple[Array, Array]:
 
 def _onset_power(batch: Batch) -> tuple[Array, Array]:
     """(streams, hops, 3, bins): the power spectrum of each band's onsets. Also the frames that each one rests on."""
-    rising = times(batch.shared(onsets), _matrices()[1])
+    rising = matmul(batch.shared(onsets), _matrices()[1])
     # The last track marks the frames that exist, since a young stream has less than four seconds behind it.
     tracks = np.concatenate((rising, np.ones_like(rising[..., :1])), axis=-1)
     history = batch.with_past("rhythm", tracks, _FRAMES - FRAMES_A_HOP, cycle=0)
@@ -47,7 +47,7 @@ def onset_autocorrelation(batch: Batch) -> Array:
 
 def rhythm(batch: Batch) -> Array:
     power, heard = batch.shared(_onset_power)
-    modulation = np.log(times(power, _matrices()[0]) * (_FRAMES / heard) + 1e-5)
+    modulation = np.log(matmul(power, _matrices()[0]) * (_FRAMES / heard) + 1e-5)
     peaks = np.maximum.reduceat(batch.shared(onset_autocorrelation), _LAG_EDGES[:-1], axis=-1)
     parts = modulation, peaks, heard / _FRAMES
     return np.concatenate([part.reshape(batch.streams, batch.hops, -1) for part in parts], axis=-1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..common.units import HOP_SECONDS, Array
 from .batch import Batch
-from .frames import magnitudes, times
+from .frames import magnitudes, matmul
 from .timbre import FLOOR, FRAMES_A_HOP, envelopes, mel_change, mel_power, onsets
 
 WINDOW_HOPS = 20
@@ -45,9 +45,9 @@ def novelty_curves(batch: Batch) -> Array:
     accents = np.sqrt(np.sqrt(batch.shared(mel_power)))
     accents *= np.maximum(batch.shared(mel_change), 0)
     curves = (
-        times(batch.shared(onsets), of_envelopes),
-        times(accents, of_mels),
-        times(batch.shared(envelopes), of_envelopes),
+        matmul(batch.shared(onsets), of_envelopes),
+        matmul(accents, of_mels),
+        matmul(batch.shared(envelopes), of_envelopes),
     )
     return batch.by_hop(np.concatenate(curves, axis=-1))
 

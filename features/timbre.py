@@ -7,7 +7,7 @@ import numpy as np
 
 from ..common.units import RATE, Array
 from .batch import Batch
-from .frames import power_spectrum, spectrum, times
+from .frames import matmul, power_spectrum, spectrum
 from .mfcc import cosine_basis, mel_filters
 from .rows import mean_over_frames, segment_statistics
 
@@ -36,7 +36,7 @@ def _mel_groups() -> Array:
 
 
 def mel_power(batch: Batch) -> Array:
-    power = times(batch.shared(power_spectrum, *FRAME), mel_filters(_SIZE, _MELS, 30.0, 7500.0))
+    power = matmul(batch.shared(power_spectrum, *FRAME), mel_filters(_SIZE, _MELS, 30.0, 7500.0))
     power += FLOOR**2
     return power
 
@@ -54,7 +54,7 @@ def mel_change(batch: Batch) -> Array:
 
 def onsets(batch: Batch) -> Array:
     """(streams, frames, ENVELOPES): how much each group of mel bands rises."""
-    return times(np.maximum(batch.shared(mel_change), 0), _mel_groups())
+    return matmul(np.maximum(batch.shared(mel_change), 0), _mel_groups())
 
 
 def flux(batch: Batch, key: str, magnitudes: Array, bands: Array, band_magnitudes: Array) -> Array:
@@ -62,25 +62,25 @@ def flux(batch: Batch, key: str, magnitudes: Array, bands: Array, band_magnitude
     joined = batch.with_past(key, magnitudes, 1)
     change = joined[:, 1:] - joined[:, :-1]
     totals = batch.with_past((key, "bands"), band_magnitudes, 1)
-    return np.asarray(times(np.abs(change, out=change), bands) / (totals[:, 1:] + totals[:, :-1]))
+    return np.asarray(matmul(np.abs(change, out=change), bands) / (totals[:, 1:] + totals[:, :-1]))
 
 
 def timbre(batch: Batch) -> Array:
     magnitudes = batch.shared(spectrum, *FRAME)
     octaves = band_means(_SIZE, _OCTAVES)
-    mean = times(magnitudes, octaves) + FLOOR
+    mean = matmul(magnitudes, octaves) + FLOOR
     log_mean = np.log(mean)
     logs = magnitudes + FLOOR
     cepstral = cosine_basis(_MELS, tuple(range(1, 20)))
     change, rising = batch.shared(mel_change), batch.shared(onsets)
     frames = (
-        times(batch.shared(log_mel), cepstral),
-        times(change, cepstral),
-        times(np.log(logs, out=logs), octaves) - log_mean,  # flatness
-        np.log(times(batch.shared(power_spectrum, *FRAME), octaves) + FLOOR**2) - 2 * log_mean,  # crest
+        matmul(batch.shared(log_mel), cepstral),
+        matmul(change, cepstral),
+        matmul(np.log(logs, out=logs), octaves) - log_mean,  # flatness
+        np.log(matmul(batch.shared(power_spectrum, *FRAME), octaves) + FLOOR**2) - 2 * log_mean,  # crest
         flux(batch, "spectrum", magnitudes, octaves, mean),
         rising,
-        rising - times(change, _mel_groups()),
+        rising - matmul(change, _mel_groups()),
     )
     statistics = segment_statistics(batch, "timbre", np.concatenate(frames, axis=-1))
     deviations = statistics[..., statistics.shape[-1] // 2 :]
@@ -95,7 +95,7 @@ def _pairs() -> Array:
 
 def envelopes(batch: Batch) -> Array:
     """(streams, frames, ENVELOPES): the fourth root of each group's power, which is roughly its loudness."""
-    return np.asarray(np.sqrt(np.sqrt(times(batch.shared(mel_power), _mel_groups()))))
+    return np.asarray(np.sqrt(np.sqrt(matmul(batch.shared(mel_power), _mel_groups()))))
 
 
 def dynamics(batch: Batch) -> Array:

@@ -16,7 +16,7 @@ from ..common.storage import atomic_write, require_writable
 from ..errors import GenredError, ModelError, UsageError
 from .migrations import from_format_1
 from .model import Model
-from .packing import field_values, pack, unpack
+from .packing import field_values, from_field_values, pack, unpack
 from .probe import describe_probe, differences, expectations
 
 FORMAT = "genred-model"
@@ -65,7 +65,8 @@ def read_model(path: Path, *, run_probe: bool) -> Model:
             contents = from_format_1(contents)
         elif version != FORMAT_VERSION or contents.pop("checksum", None) != checksum(contents):
             raise ModelError(f"{path} is damaged: its checksum is wrong; copy or train it again")
-        loaded = Model(**{name: value if name in _PLAIN_FIELDS else unpack(value) for name, value in contents.items()})
+        values = {key: value if key in _PLAIN_FIELDS else unpack(value) for key, value in contents.items()}
+        loaded = from_field_values(Model, values)
         _check_notes(loaded)
         if run_probe:
             _run_probe(loaded, path)

@@ -14,11 +14,11 @@ def softmax(logits: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A softmax whose sharpness depends on how much was heard: `sharpness[i]` suits a window of `hops[i]` hops."""
+    """Temperature scaling that depends on how much was heard: `inverse_temperature[i]` suits `hops[i]` hops."""
 
     hops: Array
-    sharpness: Array
+    inverse_temperature: Array
 
     def probabilities(self, raw: Array, hops: Array) -> Array:
         """(windows, genres) `raw` scores of windows that hold (windows,) `hops`. The order of genres is kept."""
-        return softmax(raw * np.interp(hops, self.hops, self.sharpness).astype(np.float32)[:, None])
+        return softmax(raw * np.interp(hops, self.hops, self.inverse_temperature).astype(np.float32)[:, None])

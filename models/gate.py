@@ -1,10 +1,11 @@
 """Decides each hop's state, and which hops the genre window may have."""
 
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import NamedTuple, get_args
 
 from ..common.units import HOP_SECONDS, Array
+from ..protocol import State
+from .sticky_filter import forward_step
 
-State: TypeAlias = Literal["music", "speech", "noise", "silence"]
 STATES: tuple[State, ...] = get_args(State)
 
 SILENCE_DB = -75.0
@@ -22,7 +23,7 @@ _CLARITY_SMOOTHING = 0.3
 _STILL_CLEAR = 0.6
 
 
-class Passage(NamedTuple):
+class GateDecision(NamedTuple):
     """An `admitted` hop enters the genre window. A genre is shown only while the music is `clear`."""
 
     state: State
@@ -47,31 +48,30 @@ class Gate:
         self._state: State = "silence"
         self._belief = [1.0, 1.0, 1.0]
 
-    def run(self, level_db: Array, sounds: Array, clarity: Array) -> list[Passage]:
+    def run(self, level_db: Array, sounds: Array, clarity: Array) -> list[GateDecision]:
         """Takes each hop's level, and the detector's `sounds` and `clarity` for it."""
         return list(map(self._step, level_db.tolist(), sounds.tolist(), clarity.tolist()))
 
-    def _step(self, level_db: float, sounds: list[float], clarity: float) -> Passage:
+    def _step(self, level_db: float, sounds: list[float], clarity: float) -> GateDecision:
         if level_db < self._silence_db:
             self._quiet_hops += 1
             if self._quiet_hops >= self._silence_hops and self._state != "silence":
                 # The first segment after a pause is half silence and says little, so what came before gets the benefit.
                 self._belief = [_RESUMES if state == self._state else 1.0 for state in STATES[:3]]
                 self._state = "silence"
-            return Passage(self._state, False, self._clear)
+            return GateDecision(self._state, False, self._clear)
         self._quiet_hops = 0
-        belief = [(before + _CHANGE) * now**_WEIGHT for before, now in zip(self._belief, sounds, strict=True)]
-        total, most = sum(belief), max(belief)
-        self._belief = [value / total for value in belief]
+        self._belief = belief = forward_step(self._belief, sounds, change=_CHANGE, weight=_WEIGHT)
+        most = max(belief)
         self._follow_clarity(clarity)
         likeliest = STATES[belief.index(most)]
         self._noisy_hops = self._noisy_hops + 1 if (self._state, likeliest) == ("music", "noise") else 0
-        certain = most > _TO_SWITCH * total
+        certain = most > _TO_SWITCH
         waiting = certain and 0 < self._noisy_hops < _HOPS_FROM_MUSIC_TO_NOISE
         if (certain and not waiting) or self._state == "silence":
             self._state = likeliest
         admitted = self._state == "music" and sounds[0] > _LEAST_MUSIC
-        return Passage(self._state, admitted, self._clear and not waiting)
+        return GateDecision(self._state, admitted, self._clear and not waiting)
 
     def _follow_clarity(self, clarity: float) -> None:
         if self._state != "music":

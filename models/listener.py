@@ -13,7 +13,7 @@ from ..features.texture import Texture
 from ..protocol import Cut
 from .character.mood import MoodGlide, mood, mood_part, mood_scores
 from .character.tempo import PulseAnalyser, PulseWindow, TrackTempo
-from .gate import Gate, Passage
+from .gate import Gate, GateDecision
 from .listening import Listening, Reading
 from .model import Model, describe
 from .summary import Tally
@@ -79,11 +79,11 @@ class Listener:
         self.divider.suspect_now()
         self._music_hops = 0
 
-    def count_music(self, passages: Sequence[Passage]) -> list[int]:
+    def count_music(self, decisions: Sequence[GateDecision]) -> list[int]:
         """For each of the next hops, how many hops of music in a row end with it."""
         counts = []
-        for passage in passages:
-            self._music_hops = self._music_hops + 1 if passage.state == "music" else 0
+        for decision in decisions:
+            self._music_hops = self._music_hops + 1 if decision.state == "music" else 0
             counts.append(self._music_hops)
         return counts
 
@@ -103,25 +103,25 @@ class Listener:
         named = {genre for genre, hop in self._named_at.items() if hop > span.start.hop}
         self.ended.append(Ended(judge(span, self.model, named, tempo), hops, span.start.cue.time, span.end.cue.time))
 
-    def advance_window(self, passage: Passage, vector: Array, sums: Array) -> _Unscored | None:
+    def advance_window(self, decision: GateDecision, vector: Array, sums: Array) -> _Unscored | None:
         """If there is a window to score, fills the two `sums`: the window's, and that which the label rests on."""
         window, now, basis = self.window, self.divider.now, self.divider.basis
-        if passage.state != "music" or not basis:
+        if decision.state != "music" or not basis:
             window.clear()
             self._clarity, self._mood = LastingClarity(), MoodGlide()
             self.tempo.interrupt()
             return None
-        if passage.admitted:
+        if decision.admitted:
             window.push(vector)
         window.keep_last(hops := now.admitted - basis.admitted)
         if not len(window):
             return None
-        sums[0], is_clear = window.sum, passage.clear
+        sums[0], is_clear = window.sum, decision.clear
         if isinstance(self._labeller, Tracker):
             sums[1], hops = vector, 1
         else:
-            sums[1], is_clear = now.sum - basis.sum, self._clarity.step(passage)
-        return _Unscored(now.hop, len(window), hops, passage.admitted, is_clear, bool(self.divider.suspected))
+            sums[1], is_clear = now.sum - basis.sum, self._clarity.step(decision)
+        return _Unscored(now.hop, len(window), hops, decision.admitted, is_clear, bool(self.divider.suspected))
 
     def describe_music(self, reading: Reading) -> None:
         """Fills in what a reading in music has besides its genre."""
@@ -155,7 +155,7 @@ class Admitted(NamedTuple):
     """What the stages before the window make of some hops, by stream. `log_odds` has a list for each step that ends."""
 
     level_db: Array
-    passages: list[list[Passage]]
+    decisions: list[list[GateDecision]]
     vectors: Array
     log_odds: list[list[list[float]]]
     pulse_windows: list[dict[int, PulseWindow]]
@@ -166,22 +166,22 @@ def admit(listeners: Sequence[Listener], audio: Array, *, with_boundaries: bool 
     batch = Batch(audio, memories)
     hops = describe(model.front_end, model.detector, batch)
     heard = hops["level_db"], hops["sounds"], hops["clarity"]
-    passages = [listener.gate.run(*its_hops) for listener, *its_hops in zip(listeners, *heard, strict=True)]
-    music_hops = list(map(Listener.count_music, listeners, passages))
+    decisions = [listener.gate.run(*its_hops) for listener, *its_hops in zip(listeners, *heard, strict=True)]
+    music_hops = list(map(Listener.count_music, listeners, decisions))
     moods = mood_part(mood_scores(batch, with_musicnn=model.front_end.needs_weights), np.array(music_hops))
     vectors = np.concatenate((model.vectors(hops), moods), axis=-1)
     curves, textures, pulse_windows = novelty_curves(batch), Texture().process(batch)[:, :, 0], []
     for stream, listener in enumerate(listeners):
         pulse_windows.append(listener.pulse.run(music_hops[stream], curves[stream], textures[stream]))
         if listener.tally:
-            listener.tally.add(passages[stream], vectors[stream])
+            listener.tally.add(decisions[stream], vectors[stream])
             for window in pulse_windows[-1].values():
                 listener.tally.add_pulse(window.salience)
     log_odds = []
     if with_boundaries:
-        admitted = np.array([[passage.admitted for passage in its_passages] for its_passages in passages])
+        admitted = np.array([[decision.admitted for decision in its_decisions] for its_decisions in decisions])
         log_odds = boundary_detector().score(hop_rows(signature(batch), *heard, admitted), memories)
-    return Admitted(hops["level_db"], passages, vectors, log_odds, pulse_windows)
+    return Admitted(hops["level_db"], decisions, vectors, log_odds, pulse_windows)
 
 
 def listen(listeners: Sequence[Listener], audio: Array, cues: Sequence[Sequence[Cue]] = ()) -> list[list[Reading]]:
@@ -198,22 +198,22 @@ def follow(listeners: Sequence[Listener], heard: Admitted, cues: Sequence[Sequen
     for stream, listener in enumerate(listeners):
         readings.append([])
         divider, steps = listener.divider, iter(heard.log_odds[stream])
-        hops = zip(heard.level_db[stream].tolist(), heard.passages[stream], heard.vectors[stream], strict=True)
-        for index, (level, passage, vector) in enumerate(hops):
+        hops = zip(heard.level_db[stream].tolist(), heard.decisions[stream], heard.vectors[stream], strict=True)
+        for index, (level, decision, vector) in enumerate(hops):
             cue = cues[stream][index] if cues else Cue((listener.hops + 1) * HOP_SECONDS)
-            divider.hear(passage, vector, cue)
+            divider.hear(decision, vector, cue)
             if pulse_window := heard.pulse_windows[stream].get(listener.hops):
                 listener.tempo.add(pulse_window)
             if not listener.hops % STEP_HOPS:
                 divider.consider(next(steps))
             while divider.ended:
                 pending.append(_Unjudged(listener, *listener.take_span()))
-            track = divider.number if passage.state == "music" else None
-            readings[-1].append(reading := Reading(cue.position, passage.state, level, track=track))
-            if unscored := listener.advance_window(passage, vector, sums[len(lengths) // 2]):
+            track = divider.number if decision.state == "music" else None
+            readings[-1].append(reading := Reading(cue.position, decision.state, level, track=track))
+            if unscored := listener.advance_window(decision, vector, sums[len(lengths) // 2]):
                 lengths += unscored.window_hops, unscored.basis_hops
                 pending.append((listener, reading, unscored))
-            if passage.state == "music":
+            if decision.state == "music":
                 listener.describe_music(reading)
     evidence = _assess(listeners[0].model, sums.reshape(-1, sums.shape[-1])[: len(lengths)], lengths)
     for entry in pending:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from ..errors import require_range
-from .gate import SILENCE_DB, SILENCE_SECONDS, State
+from ..protocol import State
+from .gate import SILENCE_DB, SILENCE_SECONDS
 from .model import QUIETEST_DB
 
 LONGEST_WINDOW = 600.0

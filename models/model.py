@@ -13,7 +13,7 @@ from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
 from .calibration import Calibration
 from .detector import Detector
-from .familiarity import Familiarity
+from .open_set import OpenSetRejector
 from .projection import Projection
 from .prototypes import Prototypes
 from .quantisers import Quantiser
@@ -34,7 +34,7 @@ def describe(front_end: FrontEnd, detector: Detector, batch: Batch) -> dict[str,
 
 
 class Assessment(NamedTuple):
-    """Both are (windows, genres). A margin is positive where the window is familiar as that genre."""
+    """Both are (windows, genres). A margin is positive where open-set rejection accepts that genre."""
 
     probabilities: Array
     margins: Array
@@ -52,7 +52,7 @@ class Model:
     quantiser: Quantiser
     scorer: Scorer
     calibration: Calibration
-    familiarity: Familiarity
+    open_set: OpenSetRejector
     prototypes: Prototypes | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
     trained_on: dict[str, Any] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Model:
     @cached_property
     def _layout(self) -> dict[str, slice]:
         """Where each named part lies in a vector."""
-        sizes = {"counts": self.quantiser.size, "profiles": self.familiarity.directions.shape[1]}
+        sizes = {"counts": self.quantiser.size, "profiles": self.open_set.directions.shape[1]}
         sizes |= {name: len(columns) for name, columns in self.front_end.side_outputs.items()}
         ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
         return {name: slice(ends[name] - size, ends[name]) for name, size in sizes.items()}
@@ -91,4 +91,4 @@ class Model:
             probabilities = prototypes.revise(
                 probabilities, self.part(prototypes.reads, means), trust, len(self.labels)
             )
-        return Assessment(probabilities, self.familiarity.margins(self.part("profiles", means), hops))
+        return Assessment(probabilities, self.open_set.margins(self.part("profiles", means), hops))

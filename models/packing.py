@@ -3,7 +3,7 @@
 import io
 import math
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..features.musicnn.front_end import Musicnn
 from ..features.texture import Texture
 from .calibration import Calibration
 from .detector import Detector
-from .familiarity import Familiarity
+from .open_set import OpenSetRejector
 from .projection import Projection
 from .prototypes import Anchors, Prototypes
 from .quantisers import Codebook, MeanPooling, Mixtures, NearestVote, Tree
@@ -38,15 +38,29 @@ PARTS: dict[str, type] = {
     "linear": Linear,
     "network": Network,
     "calibration": Calibration,
-    "familiarity": Familiarity,
+    "familiarity": OpenSetRejector,
     "prototypes": Prototypes,
     "anchors": Anchors,
 }
 _NAMES = {part: name for name, part in PARTS.items()}
+# A field's key in the file is its name, except for these.
+_KEYS = {"open_set": "familiarity", "inverse_temperature": "sharpness"}
+_FIELDS = {key: name for name, key in _KEYS.items()}
+
+Part = TypeVar("Part")
+
+
+def field_keys(part: Any) -> list[str]:
+    return [_KEYS.get(spec.name, spec.name) for spec in fields(part)]
 
 
 def field_values(part: Any) -> dict[str, Any]:
-    return {spec.name: getattr(part, spec.name) for spec in fields(part)}
+    """By the keys that they have in a file."""
+    return {key: getattr(part, _FIELDS.get(key, key)) for key in field_keys(part)}
+
+
+def from_field_values(kind: type[Part], values: dict[str, Any]) -> Part:
+    return kind(**{_FIELDS.get(key, key): value for key, value in values.items()})
 
 
 def pack(value: Any) -> Any:
@@ -65,7 +79,7 @@ def pack(value: Any) -> Any:
 def unpack(value: Any) -> Any:
     if isinstance(value, dict):
         items = {name: unpack(item) for name, item in value.items() if name != "part"}
-        return PARTS[value["part"]](**items) if "part" in value else items
+        return from_field_values(PARTS[value["part"]], items) if "part" in value else items
     if isinstance(value, bytes):
         return _array(value)
     return [unpack(item) for item in value] if isinstance(value, list) else value

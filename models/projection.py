@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..common.units import Array
-from ..features.frames import times
+from ..features.frames import matmul
 
 # A row far outside the training data must not swamp the rest.
 _MOST_DEVIATIONS = 8.0
@@ -27,6 +27,6 @@ class Projection:
         rows *= self.scale
         rows.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=rows)
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            rows = times(np.maximum(rows, 0) if depth else rows, weight)
+            rows = matmul(np.maximum(rows, 0) if depth else rows, weight)
             rows += bias
         return rows

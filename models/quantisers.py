@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..common.units import Array
-from ..features.frames import times
+from ..features.frames import matmul
 from ..features.rows import mean_over_frames
 
 # The least exponent: below it lie subnormal numbers, which are slow.
@@ -43,7 +43,7 @@ class Codebook:
     def closeness(self, rows: Array) -> Array:
         """Minus half the squared distance to each centre, up to a constant for each row."""
         transposed, half_norms = self._terms
-        closeness = times(rows, transposed)
+        closeness = matmul(rows, transposed)
         closeness -= half_norms
         return closeness
 
@@ -139,7 +139,7 @@ class Mixtures:
 
     def count(self, rows: Array) -> Array:
         matrix, constants = self._terms
-        joint = times(np.concatenate((rows * rows, rows), axis=-1), matrix).reshape(*rows.shape[:2], *constants.shape)
+        joint = matmul(np.concatenate((rows * rows, rows), axis=-1), matrix).reshape(*rows.shape[:2], *constants.shape)
         joint += constants
         peak = joint.max(axis=2)
         spread = np.exp(np.maximum(joint - peak[:, :, None], _NEGLIGIBLE)).sum(axis=2)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..common.units import HOP_SECONDS, Array
+from ..protocol import State
 from .character.mood import mood
 from .character.salience import pick_tempo
-from .gate import Passage, State
+from .gate import GateDecision
 from .model import Model
 from .tracker import is_sure
 
@@ -46,11 +47,11 @@ class Tally:
     pulse_windows: int = 0
     salience: Array = field(default_factory=lambda: np.zeros(1))
 
-    def add(self, passages: Sequence[Passage], vectors: Array) -> None:
-        self.states.update(passage.state for passage in passages)
-        admitted = vectors[[passage.admitted for passage in passages]]
+    def add(self, decisions: Sequence[GateDecision], vectors: Array) -> None:
+        self.states.update(decision.state for decision in decisions)
+        admitted = vectors[[decision.admitted for decision in decisions]]
         self.hops += len(admitted)
-        self.clear_hops += sum(passage.admitted and passage.clear for passage in passages)
+        self.clear_hops += sum(decision.admitted and decision.clear for decision in decisions)
         self.sum = self.sum + admitted.sum(axis=0)
 
     def add_pulse(self, salience: Array) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from ..audio.decode import file_hops
 from ..common.text import heard_as
 from ..common.units import HOP_SECONDS
+from ..protocol import State
 from .classifier import Classifier
-from .gate import State
 from .listening import Listening, Reading
 from .model import Model
 from .summary import Summary

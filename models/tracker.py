@@ -4,14 +4,16 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .sticky_filter import forward_step
+
 LEAST_CONFIDENCE = 0.3
 SURE = 0.5
 _SURE_ABOVE_CHANCE = 0.4
 _FEWEST_HOPS = 2
 _TO_SWITCH = 0.9
-# A genre once named is kept at a lower score, and a little past the edge of the familiar.
+# A genre once named is kept at a lower score, and a little below the open-set threshold.
 _STILL_ABOVE_CHANCE = 0.35
-_STILL_FAMILIAR = -0.02
+_MARGIN_TO_KEEP = -0.02
 _WEIGHT = 1.05
 _CHANGE = 0.03
 _RECENT = 0.25
@@ -21,7 +23,7 @@ _RULED_OUT = 4.25
 
 
 class Evidence(NamedTuple):
-    """Each genre's probability and margin of familiarity, over so many hops."""
+    """Each genre's probability and open-set margin, over so many hops."""
 
     scores: Sequence[float]
     margins: Sequence[float]
@@ -43,7 +45,6 @@ class Tracker:
 
     `label` is the genre's index or None. `confidence` is its score; but while the window still holds the music from
     before a switch, it is the label's mean probability over the hops since, if that is higher.
-    It works on lists, which at a dozen genres are faster than arrays.
     """
 
     def __init__(self) -> None:
@@ -59,9 +60,8 @@ class Tracker:
         (scores, margins, length), (hop, hop_margins, _) = window, latest
         if length == 1:
             self.label, self._belief, self._recent_margins = None, [1.0] * len(hop), hop_margins
-        belief = [(before + _CHANGE) * now**_WEIGHT for before, now in zip(self._belief, hop, strict=True)]
-        total, best = sum(belief), belief.index(max(belief))
-        self._belief = [value / total for value in belief]
+        self._belief = belief = forward_step(self._belief, hop, change=_CHANGE, weight=_WEIGHT)
+        best = belief.index(max(belief))
         self._recent_margins = [
             old + _RECENT * (new - old) for old, new in zip(self._recent_margins, hop_margins, strict=True)
         ]
@@ -79,8 +79,8 @@ class Tracker:
             self._since_switch = []
         if self.label is not None:
             self.confidence = max(scores[self.label], sum(self._since_switch) / max(1, len(self._since_switch)))
-            familiar = max(margins[self.label], self._recent_margins[self.label]) >= _STILL_FAMILIAR
-            held = familiar and self.confidence >= above_chance(_STILL_ABOVE_CHANCE, len(scores))
+            in_set = max(margins[self.label], self._recent_margins[self.label]) >= _MARGIN_TO_KEEP
+            held = in_set and self.confidence >= above_chance(_STILL_ABOVE_CHANCE, len(scores))
             if not held:
                 self._name(None)
 

@@ -137,7 +137,7 @@ def steps_in(hops):
             batch = Batch(block[None], [memory])
             described = describe(detector.front_end, detector, batch)
             heard = [described[name][0] for name in ("level_db", "sounds", "clarity")]
-            admitted = np.array([passage.admitted for passage in gate.run(*heard)])
+            admitted = np.array([decision.admitted for decision in gate.run(*heard)])
             rows.append(boundaries.hop_rows(signature.signature(batch)[0], *heard, admitted))
     return boundaries.steps_of(np.concatenate(rows))
 

@@ -141,10 +141,10 @@ def validate(detector, programmes):
     counts = np.zeros((len(SCENES), len(STATES) + 1))
     for rows, scene, level_db in programmes:
         (sounds,), (clarity,) = detector.classify(fresh_stream(rows), rows[None])
-        for hop, passage in enumerate(Gate(detector.least_clarity).run(level_db, sounds, clarity)):
+        for hop, decision in enumerate(Gate(detector.least_clarity).run(level_db, sounds, clarity)):
             if hop >= SETTLING_HOPS and scene[hop - SETTLING_HOPS] == scene[hop] and level_db[hop] >= SILENCE_DB:
-                counts[scene[hop], STATES.index(passage.state)] += 1
-                counts[scene[hop], -1] += passage.state == "music" and passage.clear
+                counts[scene[hop], STATES.index(decision.state)] += 1
+                counts[scene[hop], -1] += decision.state == "music" and decision.clear
     print(f"{'':24}", *(f"{name:>8}" for name in (*STATES, "clear")))
     for name, row in zip(SCENES, counts / counts[:, :-1].sum(axis=1, keepdims=True), strict=True):
         print(f"{name:24}", *(f"{share:8.1%}" for share in row))

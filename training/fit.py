@@ -20,7 +20,7 @@ from .data.augment import Augmenter
 from .data.clip import Clip
 from .data.folds import also_indices, genre_indices, held_out_parts
 from .data.recordings import Recordings
-from .parts.calibrate import WINDOW_HOPS, Trials, calibrate, fit_familiarity, join, window_means
+from .parts.calibrate import WINDOW_HOPS, Trials, calibrate, fit_open_set, join, window_means
 from .parts.documents import Documents
 from .parts.prototypes import HeldOut, fit_prototypes
 from .recipe import Recipe
@@ -241,7 +241,7 @@ def _fit(
         quantiser=vocabulary.quantiser,
         scorer=scorer,
         calibration=calibrate(trials, recipe.scorer.balance if recipe.scorer.kind == "network" else 1.0),
-        familiarity=fit_familiarity(directions, trials),
+        open_set=fit_open_set(directions, trials),
         recipe=recipe.model_dump() | {"augment": recipe.augment.without_paths()},
         trained_on={
             "clips": dict(sorted(counts.items())),

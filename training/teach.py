@@ -77,7 +77,7 @@ def teach(base: Model, library: Sequence[Clip], workers: Workers, *, name: str) 
     groups, _ = group_clips(clips, survey.fingerprints, by_artist=True)
 
     with one_thread():
-        base = replace(base, prototypes=base.prototypes or prototypes_from(base.familiarity))
+        base = replace(base, prototypes=base.prototypes or prototypes_from(base.open_set))
         model = _learn(base, labels, examples)
         after = np.full((len(clips), len(labels)), np.nan, np.float32)
         for mask in held_out_parts(examples.genres, groups, _FOLDS, seed=0):
@@ -114,14 +114,14 @@ def _learn(base: Model, labels: list[str], examples: _Examples) -> Model:
     prototypes = base.prototypes
     assert prototypes
     points = prototypes.embed(base.part(prototypes.reads, examples.varied_means).astype(np.float32))
-    directions = np.zeros((len(labels), base.familiarity.directions.shape[1]), np.float32)
-    directions[: len(base.labels)] = base.familiarity.directions
+    directions = np.zeros((len(labels), base.open_set.directions.shape[1]), np.float32)
+    directions[: len(base.labels)] = base.open_set.directions
     for genre in np.unique(examples.genres).tolist():
         prototypes = with_lesson(prototypes, genre, points[examples.genres == genre])
         profiles = unit_length(base.part("profiles", examples.varied_means[examples.genres == genre]))
         directions[genre] += unit_length(profiles.mean(axis=0))
-    familiarity = replace(base.familiarity, directions=unit_length(directions))
-    model = replace(base, labels=labels, prototypes=prototypes, familiarity=familiarity)
+    open_set = replace(base.open_set, directions=unit_length(directions))
+    model = replace(base, labels=labels, prototypes=prototypes, open_set=open_set)
     # Whoever corrects a song expects it to be right from then on, however unlike its genre it is.
     odd = np.flatnonzero(examples.probabilities(model)[np.arange(len(points)), examples.genres] < 0.5)
     odd = odd[: max(0, _MOST_PROTOTYPES - len(prototypes.centres))]

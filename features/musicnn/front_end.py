@@ -9,7 +9,7 @@ import numpy as np
 
 from ...common.units import HOP, RATE, Array
 from ..batch import Batch
-from ..frames import magnitudes, raw_frames, sliding, times
+from ..frames import magnitudes, matmul, raw_frames, sliding
 from ..front_end import FrontEndBase
 from ..rows import mean_over_frames
 from ..texture import Texture
@@ -48,7 +48,7 @@ def _matrices() -> tuple[Array, Array]:
 
 def log_mel(frames: Array, power_gain: Array | float = 1.0) -> Array:
     window, filters = _matrices()
-    return np.asarray(np.log10(times(np.square(magnitudes(frames * window)), filters) * (10_000 * power_gain) + 1))
+    return np.asarray(np.log10(matmul(np.square(magnitudes(frames * window)), filters) * (10_000 * power_gain) + 1))
 
 
 def steady_gain(batch: Batch) -> Array:

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ...common.units import Array
-from ..frames import sliding, times
+from ..frames import matmul, sliding
 from .weights import load_tensors
 
 MELS = 96
@@ -107,7 +107,7 @@ class Network:
             context = extend(_MIDDLE[depth], channels, _REACH, _REACH)
             inputs = np.ascontiguousarray(context[..., -layer.kernel.shape[1] :])
             patches = sliding(inputs, 2 * _REACH + 1).reshape(streams, frames, -1)
-            outputs = layer.finish(times(patches, layer.kernel.reshape(patches.shape[-1], -1)))
+            outputs = layer.finish(matmul(patches, layer.kernel.reshape(patches.shape[-1], -1)))
             if depth:
                 outputs += inputs[:, _REACH:-_REACH]
             channels = np.concatenate((context[:, _REACH:-_REACH], outputs), axis=-1)
@@ -115,15 +115,15 @@ class Network:
 
     def embed(self, pooled: Array) -> Array:
         """The penultimate layer's 200 values, from each channel's maximum and mean side by side."""
-        return self._dense.finish(times(pooled, self._dense.kernel))
+        return self._dense.finish(matmul(pooled, self._dense.kernel))
 
     def tags(self, embedding: Array) -> Array:
         """The 50 tags' probabilities."""
-        logits = times(embedding, self._output[0]) + self._output[1]
+        logits = matmul(embedding, self._output[0]) + self._output[1]
         return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
     def _timbral_peaks(self, context: Array) -> list[Array]:
-        spectra = times(context[:, _BEFORE - _REACH : _REACH - _AFTER], self._forward_transform)
+        spectra = matmul(context[:, _BEFORE - _REACH : _REACH - _AFTER], self._forward_transform)
         streams, frames, _ = spectra.shape
         by_bin = np.ascontiguousarray(spectra.view(np.complex64).transpose(2, 0, 1)).view(np.float32)
         patches = sliding(by_bin.reshape(-1, frames, 2), 2 * _REACH + 1).reshape(

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...common.units import Array
 from ...features.batch import Batch
-from ...features.frames import times
+from ...features.frames import matmul
 from ...features.musicnn.front_end import penultimate_layer, pooled_channels
 from ...features.texture import Texture
 from ..artifact import read_plain
@@ -42,7 +42,7 @@ class MoodRegression:
 
     def scores(self, features: Sequence[Array]) -> Array:
         """(streams, hops, axes), in standard deviations of music at large. Zero divides the labelled halves."""
-        scores = sum(map(times, features, self.weights), self.bias)[:, :, 0]
+        scores = sum(map(matmul, features, self.weights), self.bias)[:, :, 0]
         return np.asarray(scores.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS))
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from ...common.breaks import NEXT_TRACK, PREVIOUS_TRACK, Run, book
 from ...common.units import HOP_SECONDS
-from ..gate import STATES, State
+from ...protocol import State
+from ..gate import STATES
 from ..listening import Reading
 from .track import Track
 

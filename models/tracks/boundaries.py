@@ -16,7 +16,7 @@ import numpy as np
 
 from ...common.units import Array
 from ...features.batch import Batch, Memory
-from ...features.frames import sliding, times
+from ...features.frames import matmul, sliding
 from ..artifact import read_plain
 from ..packing import unpack
 from ..projection import Projection
@@ -92,7 +92,7 @@ def evidence(embeddings: Array, measures: Array) -> Array:
     masks, lead = _masks(), measures.shape[:-2]
     sums = (masks.spans @ embeddings).reshape(*lead, len(masks.spans), -1, EMBEDDING_SIZE).swapaxes(-2, -3)
     lengths = np.sqrt(np.vecdot(sums, sums)) + 1e-6
-    weights = times(measures[..., ADMITTED], masks.spans.T)
+    weights = matmul(measures[..., ADMITTED], masks.spans.T)
     after, last_6_s, last_40_s, last_2_min = (slice(start, start + LAGS) for start in range(0, 4 * LAGS, LAGS))
     chunks = slice(4 * LAGS, None)
 
@@ -111,9 +111,9 @@ def evidence(embeddings: Array, measures: Array) -> Array:
     )
     sound = np.concatenate(by_view, axis=-2).swapaxes(-1, -2)
     shares = weights / masks.spans.sum(axis=1)
-    amplitudes = times(10 ** (measures[..., LEVEL] / 20) * measures[..., ADMITTED], masks.spans[last_2_min].T)
+    amplitudes = matmul(10 ** (measures[..., LEVEL] / 20) * measures[..., ADMITTED], masks.spans[last_2_min].T)
     usual_level = 20 * np.log10((amplitudes + 0.3) / (weights[..., last_2_min] + 0.01))
-    level_after = times(measures[..., LEVEL], masks.spans[after].T) / masks.spans[after].sum(axis=1)
+    level_after = matmul(measures[..., LEVEL], masks.spans[after].T) / masks.spans[after].sum(axis=1)
     lag = np.broadcast_to(np.arange(1, LAGS + 1, dtype=np.float32), level_after.shape)
     by_lag = shares[..., after], shares[..., last_6_s], shares[..., last_40_s], np.log(lag), 1 / lag
     general = np.stack((_squashed(level_after - usual_level), *by_lag), axis=-1)
@@ -149,7 +149,7 @@ class BoundaryDetector:
         shares = steps.measures[..., ADMITTED, None]
         centred = steps.signatures - STEP_HOPS * shares * self.centre
         parts = [
-            times(centred[..., at : at + len(view)], view) for at, view in zip(self.starts, self.views, strict=True)
+            matmul(centred[..., at : at + len(view)], view) for at, view in zip(self.starts, self.views, strict=True)
         ]
         return np.asarray(unit_length(np.stack(parts, axis=-2)).reshape(*shares.shape[:-1], -1) * shares)
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...common.units import Array
-from ...protocol import Cut
-from ..gate import Passage, State
+from ...protocol import Cut, State
+from ..gate import GateDecision
 from .boundaries import LAGS, STEP_HOPS
 from .marks import Cue, Mark
 from .titles import REACH_HOPS, Announcement, Claim, Titles
@@ -95,13 +95,13 @@ class Divider:
         self._based_on: Mark | None = None
         self._basis: Mark | None = None
 
-    def hear(self, passage: Passage, vector: Array, cue: Cue) -> None:
-        before, self.now = self.now, self.now.advanced(passage, vector, cue)
+    def hear(self, decision: GateDecision, vector: Array, cue: Cue) -> None:
+        before, self.now = self.now, self.now.advanced(decision, vector, cue)
         if not before.hop % STEP_HOPS:
             self._moments.append(_Moment(before.just_before(cue)))
         self._titles.hear(before.hop, cue.title, self.start.hop if self.start else math.inf)
-        if passage.state != "music":
-            self._hear_break(passage.state)
+        if decision.state != "music":
+            self._hear_break(decision.state)
             return
         if not self.start:
             self.start = self._last_music = before.just_before(cue)
@@ -110,7 +110,7 @@ class Divider:
                 self.suspected = pause.resumed = before.just_before(cue)
             clear, heard = self.now.clear - pause.resumed.clear, self.now.hop - pause.resumed.hop
             pause.is_over = clear >= _CLEAR_TO_RESUME or heard >= _ANY_TO_RESUME
-        if passage.admitted:
+        if decision.admitted:
             self._last_music = self.now
 
     def consider(self, log_odds: Sequence[float]) -> None:

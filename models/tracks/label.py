@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..gate import Passage
+from ..gate import GateDecision
 from ..tracker import LEAST_CONFIDENCE, SURE, Evidence, above_chance, is_sure
 
 # At the default steadiness. An intro misleads, so it needs a higher score; the bar is the usual one by _SETTLED_HOPS.
@@ -10,9 +10,9 @@ _SURE_OF_AN_INTRO = 0.8
 _LEAD_TO_SWITCH = 0.2
 _SETTLED_HOPS = 30
 _HIGHEST_BAR = 0.95
-# A genre once named is kept at a lower score, and some way past the edge of the familiar.
+# A genre once named is kept at a lower score, and some way below the open-set threshold.
 _STILL_ABOVE_CHANCE = 0.25
-_STILL_FAMILIAR = -0.1
+_MARGIN_TO_KEEP = -0.1
 # Music that gives the old label less than this, over at least so many hops, is plainly different.
 _REFUTED, _HOPS_TO_REFUTE = 0.06, 8
 # The share of chance that a full window must give the track's genre at least.
@@ -40,14 +40,14 @@ class LastingClarity:
     def __init__(self) -> None:
         self._clear_hops = self._credit = self._foreign_hops = 0
 
-    def step(self, passage: Passage) -> bool:
-        self._foreign_hops = 0 if passage.admitted else self._foreign_hops + 1
-        self._clear_hops = self._clear_hops + 1 if passage.clear else 0
+    def step(self, decision: GateDecision) -> bool:
+        self._foreign_hops = 0 if decision.admitted else self._foreign_hops + 1
+        self._clear_hops = self._clear_hops + 1 if decision.clear else 0
         if self._clear_hops >= _CLEAR_HOPS_TO_LAST:
             self._credit = max(self._credit, min(self._clear_hops, _MOST_UNCLEAR_HOPS))
-        elif not passage.clear:
+        elif not decision.clear:
             self._credit -= 1
-        return passage.clear or (self._credit >= 0 and self._foreign_hops <= _MOST_FOREIGN_HOPS)
+        return decision.clear or (self._credit >= 0 and self._foreign_hops <= _MOST_FOREIGN_HOPS)
 
 
 class Format:
@@ -97,7 +97,7 @@ class TrackLabel:
         scores, margins, hops = with_prior if evidence is track and not self._is_plainly_new else evidence
         genres, best, label = len(scores), scores.index(max(scores)), self.label
         score = 0.0 if label is None else scores[label]
-        is_held = label is not None and score >= least_to_keep(genres) and margins[label] >= _STILL_FAMILIAR
+        is_held = label is not None and score >= least_to_keep(genres) and margins[label] >= _MARGIN_TO_KEEP
         is_lost = label is not None and not (is_held or is_suspected)
         # A stream is mostly joined in the middle of a track, and its first label is awaited.
         bar = SURE if is_lost or self._is_plainly_new or not self._has_named else self._bar(hops)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.units import HOP_SECONDS, Array
-from ..gate import Passage, State
+from ...protocol import State
+from ..gate import GateDecision
 from ..summary import Tally
 
 
@@ -28,11 +29,11 @@ class Mark(NamedTuple):
     clear: int = 0
     music: int = 0
 
-    def advanced(self, passage: Passage, vector: Array, cue: Cue) -> "Mark":
+    def advanced(self, decision: GateDecision, vector: Array, cue: Cue) -> "Mark":
         hop, _, total, admitted, clear, music = self
-        if passage.admitted:
-            return Mark(hop + 1, cue, total + vector, admitted + 1, clear + passage.clear, music + 1)
-        return Mark(hop + 1, cue, total, admitted, clear, music + (passage.state == "music"))
+        if decision.admitted:
+            return Mark(hop + 1, cue, total + vector, admitted + 1, clear + decision.clear, music + 1)
+        return Mark(hop + 1, cue, total, admitted, clear, music + (decision.state == "music"))
 
     def just_before(self, cue: Cue) -> "Mark":
         """This mark, placed at the start of the next hop. Audio may have been lost in between."""

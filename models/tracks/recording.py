@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...audio.decode import file_hops
+from ...protocol import State
 from ..classifier import Classifier
-from ..gate import State
 from ..listening import Listening, Reading
 from ..model import Model
 from ..summary import Summary

@@ -22,7 +22,7 @@ from genred.daemon.excerpt_writer import ExcerptWriter, encode_mp3
 from genred.daemon.excerpter import Excerpt, Excerpter
 from genred.daemon.settings import KeepSettings
 from genred.models import load_model
-from genred.models.gate import Passage
+from genred.models.gate import GateDecision
 from genred.models.tracks.marks import Cue
 from support.browser import chromium
 from support.music import music
@@ -30,14 +30,18 @@ from support.processes import LIGHT, daemon, eventually, free_endpoint, genred, 
 from support.sound import encode, real, tone, write
 
 NOON = 1_799_064_000.0
-MUSIC, MASKED, TALK = Passage("music", True, True), Passage("music", True, False), Passage("speech", False, False)
+MUSIC, MASKED, TALK = (
+    GateDecision("music", True, True),
+    GateDecision("music", True, False),
+    GateDecision("speech", False, False),
+)
 
 
-def heard(excerpter, passages, *, start=0.0, first=0, gap_at=None):
-    """Plays a passage a second. Each hop's samples hold its number."""
-    for hop in range(2 * first, 2 * (first + len(passages))):
+def heard(excerpter, decisions, *, start=0.0, first=0, gap_at=None):
+    """Each of the decisions lasts a second. Each hop's samples hold its number."""
+    for hop in range(2 * first, 2 * (first + len(decisions))):
         cue = Cue((hop + 1) / 2, NOON + (hop + 1) / 2)
-        excerpter.hear(np.full(HOP, hop / 32767), passages[hop // 2 - first], cue, after_gap=hop / 2 == gap_at)
+        excerpter.hear(np.full(HOP, hop / 32767), decisions[hop // 2 - first], cue, after_gap=hop / 2 == gap_at)
         excerpter.release(start)
     return excerpter
 
@@ -62,8 +66,8 @@ def test_the_next_track_is_still_held_when_its_start_becomes_known():
 
 @pytest.mark.parametrize("voice", [TALK, MASKED])
 def test_no_voice_is_kept_nor_the_moments_before_it(voice):
-    passages = ([MUSIC] * 12 + [voice] * 3) * 8 + [MUSIC] * 23 + [voice] * 3 + [MUSIC] * 15
-    assert extent(heard(Excerpter(), passages).excerpt(0, 161)) == (120, 140)
+    decisions = ([MUSIC] * 12 + [voice] * 3) * 8 + [MUSIC] * 23 + [voice] * 3 + [MUSIC] * 15
+    assert extent(heard(Excerpter(), decisions).excerpt(0, 161)) == (120, 140)
     assert heard(Excerpter(), [voice] * 60).excerpt(0, 60) is None
 
 

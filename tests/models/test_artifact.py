@@ -1,7 +1,6 @@
 import io
 import os
 import pickle
-from dataclasses import fields
 
 import joblib
 import numpy as np
@@ -14,7 +13,7 @@ from genred.features.musicnn import front_end as musicnn
 from genred.models import ModelError, bundled_models, load_model, save_model
 from genred.models.artifact import checksum
 from genred.models.catalogue import inspect_model, locate_model
-from genred.models.packing import PARTS
+from genred.models.packing import PARTS, field_keys
 from support.models import model_named
 from support.sound import write
 
@@ -126,7 +125,7 @@ def test_a_model_is_refused_once_its_features_have_changed(name, module, constan
 def test_the_format_is_the_one_that_saved_files_have():
     """Classes may be renamed. A change to this list needs a default for a new field, or a migration."""
     frames = "window_ms step_ms preemphasis deltas rows stack kind"
-    assert {name: " ".join(spec.name for spec in fields(part)) for name, part in PARTS.items()} == {
+    assert {name: " ".join(field_keys(part)) for name, part in PARTS.items()} == {
         "mfcc": f"{frames} coefficients bands low_hz high_hz lifter energy",
         "lpc": f"{frames} order cepstra",
         "texture": "kind",

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genred.models.gate import Passage
+from genred.models.gate import GateDecision
 from genred.models.tracks.boundaries import LAGS, STEP_HOPS
 from genred.models.tracks.divider import Divider
 from genred.models.tracks.marks import Cue
@@ -18,7 +18,7 @@ def tracks(states, boundaries=None, titles=None):
     divider, title = Divider(number=1, to_suspect=0.4), None
     for hop, state in enumerate((state for state, seconds in states for _ in range(2 * seconds)), start=1):
         title = (titles or {}).get((hop - 1) / 2, title)
-        divider.hear(Passage(state, state == "music", state == "music"), 0.0, Cue(hop / 2, None, title))
+        divider.hear(GateDecision(state, state == "music", state == "music"), 0.0, Cue(hop / 2, None, title))
         if not hop % STEP_HOPS:
             divider.consider([(boundaries or {}).get(hop / 2 - 2 * lag, NONE) for lag in range(1, LAGS + 1)])
     divider.finish("end")

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 
-from genred.models.gate import Passage
+from genred.models.gate import GateDecision
 from genred.models.listening import Reading
 from genred.models.timeline import stretches
 from genred.models.tracker import Evidence, Tracker
@@ -51,9 +51,9 @@ def test_at_a_suspected_boundary_the_old_label_stands_until_there_is_a_new_one()
 def test_a_settled_label_outlasts_a_moment_that_is_not_clear_but_not_a_long_one():
     def clarity(*parts):
         lasting = LastingClarity()
-        return [lasting.step(passage) for passage, hops in parts for _ in range(hops)]
+        return [lasting.step(decision) for decision, hops in parts for _ in range(hops)]
 
-    clear, unclear, foreign = (Passage("music", *flags) for flags in ((True, True), (True, False), (False, False)))
+    clear, unclear, foreign = (GateDecision("music", *flags) for flags in ((True, True), (True, False), (False, False)))
     assert clarity((clear, 60), (unclear, 40)) == [True] * 90 + [False] * 10
     assert clarity((clear, 60), (foreign, 10)) == [True] * 66 + [False] * 4
     assert clarity((clear, 10), (unclear, 10)) == [True] * 10 + [False] * 10

@@ -16,7 +16,7 @@ from ...features.batch import Batch, Memory
 from ...features.front_ends import FrontEnd
 from ...models.artifact import read_plain
 from ...models.detector import Detector
-from ...models.gate import SILENCE_DB, STATES, Gate, Passage
+from ...models.gate import SILENCE_DB, STATES, Gate, GateDecision
 from ...models.model import describe
 from ...models.packing import pack, unpack
 from ...models.probe import describe_probe
@@ -39,13 +39,13 @@ def bundled_detector() -> Detector:
 
 @dataclass(frozen=True)
 class Recording:
-    """A record for each hop of a file: the outputs of `describe`, and the fields of the hop's `Passage`."""
+    """A record for each hop of a file: the outputs of `describe`, and the fields of the hop's `GateDecision`."""
 
     hops: Array
 
     @property
-    def passages(self) -> list[Passage]:
-        return [Passage(STATES[state], *flags) for state, *flags in self.hops[list(Passage._fields)].tolist()]
+    def decisions(self) -> list[GateDecision]:
+        return [GateDecision(STATES[state], *flags) for state, *flags in self.hops[list(GateDecision._fields)].tolist()]
 
     @property
     def music(self) -> Array:

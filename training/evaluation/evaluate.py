@@ -88,7 +88,7 @@ def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:
     recording = recordings.get(clip.path)
     vectors = np.concatenate(list(map(model.vectors, in_blocks(recording.hops))))
     tally = Tally()
-    tally.add(recording.passages, vectors)
+    tally.add(recording.decisions, vectors)
     music = vectors[recording.hops["admitted"]]
     lengths = [seconds for seconds in WINDOW_SECONDS if seconds <= len(vectors) * HOP_SECONDS]
     if not len(music):

@@ -8,7 +8,7 @@ import scipy
 
 from ...common.units import Array
 from ...models.calibration import Calibration
-from ...models.familiarity import Familiarity
+from ...models.open_set import OpenSetRejector
 
 WINDOW_HOPS = (1, 4, 10, 20, 60)
 _WINDOWS_A_CLIP = 4
@@ -61,11 +61,11 @@ def join(trials: Sequence[Trials]) -> Trials:
 def calibrate(trials: Trials, balance: float) -> Calibration:
     """With a `balance` of 1 every genre counts alike; with 0, every window."""
     lengths = trials.by_length()
-    sharpness = [_sharpness(part, balance) for part in lengths.values()]
-    return Calibration(np.array(list(lengths), np.float32), np.array(sharpness, np.float32))
+    inverse_temperature = [_inverse_temperature(part, balance) for part in lengths.values()]
+    return Calibration(np.array(list(lengths), np.float32), np.array(inverse_temperature, np.float32))
 
 
-def fit_familiarity(directions: Array, trials: Trials) -> Familiarity:
+def fit_open_set(directions: Array, trials: Trials) -> OpenSetRejector:
     """The bar turns away a share of the model's own genres too. The fewer those are, the more music is foreign."""
     foreign = max(0.0, 1 - len(directions) / _GENRES_AT_LARGE)
     share = max(_LEAST_TURNED_AWAY, _MOST_TURNED_AWAY * foreign)
@@ -74,10 +74,10 @@ def fit_familiarity(directions: Array, trials: Trials) -> Familiarity:
     least = np.array([np.quantile(part.likeness, share) for part in lengths.values()])
     # A few clips give a wild quantile, and one artist on both sides a high one. Short windows have lower cosines.
     bounds = np.outer(np.multiply(_BAR_BOUNDS, foreign) + np.array([0, _BAR_SLACK]), np.sqrt((hops + 1) / (hops + 3)))
-    return Familiarity(directions, hops, least.clip(*bounds).astype(np.float32))
+    return OpenSetRejector(directions, hops, least.clip(*bounds).astype(np.float32))
 
 
-def _sharpness(trials: Trials, balance: float) -> float:
+def _inverse_temperature(trials: Trials, balance: float) -> float:
     windows, genre_count = trials.scores.shape
     # Platt's targets: a few clips that are all right do not justify certainty.
     doubt = 1 / (len(np.unique(trials.clips)) + 2)
@@ -89,9 +89,11 @@ def _sharpness(trials: Trials, balance: float) -> float:
     targets /= np.bincount(trials.genres)[trials.genres, None] ** balance
     spread = float(trials.scores.std(axis=1).mean()) + 1e-9
 
-    def loss(log_sharpness: float) -> float:
+    def loss(log_inverse_temperature: float) -> float:
         return -float(
-            np.vdot(targets, scipy.special.log_softmax(trials.scores * (np.exp(log_sharpness) / spread), axis=1))
+            np.vdot(
+                targets, scipy.special.log_softmax(trials.scores * (np.exp(log_inverse_temperature) / spread), axis=1)
+            )
         )
 
     return float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-5, 6), method="bounded").x) / spread)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from ...common.units import Array
-from ...models.familiarity import Familiarity
+from ...models.open_set import OpenSetRejector
 from ...models.projection import Projection
 from ...models.prototypes import Anchors, Prototypes, log_likelihoods
 from ...models.scorers import unit_length
@@ -86,12 +86,12 @@ def _anchors(documents: Documents, points: Array, log_priors: Array, held_out: H
     return Anchors(points[right].astype(np.float16), bars.astype(np.float32), tops[is_right], len(chosen))
 
 
-def prototypes_from(familiarity: Familiarity) -> Prototypes:
+def prototypes_from(open_set: OpenSetRejector) -> Prototypes:
     """For a model that was saved without any. Profiles are already white, and it has each genre's direction."""
-    genres, size = familiarity.directions.shape
+    genres, size = open_set.directions.shape
     scale = np.float32(np.sqrt(size * _TEMPERING))
     whitening = Projection(np.zeros(size, np.float32), np.full(size, scale))
-    centres = familiarity.directions * (scale * np.float32(_TYPICAL_LIKENESS))
+    centres = open_set.directions * (scale * np.float32(_TYPICAL_LIKENESS))
     return Prototypes("profiles", whitening, centres, np.full(genres, -np.log(genres), np.float32), np.zeros(0, int))
 
 
