@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 from common import GENRED, free_port, markdown, radio_mp3
-from stations import KINDS, SEGMENT_SECONDS, Stations, hls_segments
+from stations import KINDS, Stations, hls_segments
 
 from genred.clients import AsyncSubscriber, Prediction, Status
 from genred.clients.history import queries, store
@@ -70,7 +70,8 @@ def compare(sent, hops, booked):
 
 async def main(folder):
     radio_mp3(folder / "radio.mp3")
-    stations = Stations((folder / "radio.mp3").read_bytes(), hls_segments(folder / "radio.mp3", folder))
+    segments = hls_segments(folder / "radio.mp3", folder)
+    stations = Stations((folder / "radio.mp3").read_bytes(), segments)
     port, endpoint, config = free_port(), f"tcp://127.0.0.1:{free_port()}", folder / "genred.toml"
     await asyncio.start_server(stations.serve, "127.0.0.1", port)
     configure(config, port, endpoint)
@@ -101,7 +102,7 @@ async def main(folder):
                     usage = [(p.memory_info().rss, p.num_threads(), p.num_fds()) for p in (daemon, *daemon.children())]
                     memory, *counts = map(sum, zip(*usage, strict=True))
                     rows.append([f"{(now - started) / 60:.0f}", f"{memory / 2**20:.0f}", *counts])
-            stations.is_hanging, until = True, time.monotonic() + 2 * SEGMENT_SECONDS
+            stations.is_hanging, until = True, time.monotonic() + 2 * segments.seconds
             while time.monotonic() < until:
                 await listen()
     alive, asked = daemon.poll() is None, time.monotonic()

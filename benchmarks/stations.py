@@ -2,19 +2,29 @@
 
 import asyncio
 import io
+import math
 import random
 import socket
 import struct
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import NamedTuple
 
 import av
 from common import BYTES_A_SECOND
 
-KINDS = ("icy", "ts", "fmp4", "packed")
-SEGMENT_SECONDS = 2.048  # 96 AAC frames at 48 kHz
+HLS_KINDS = ("ts", "fmp4", "packed")
+KINDS = ("icy", *HLS_KINDS)
+_FRAME_SECONDS = 1024 / 48000  # AAC
 _LISTED = 3
+
+
+class Segments(NamedTuple):
+    """`of_kind` has the initialisation section and the segments of each kind of HLS. All segments last `seconds`."""
+
+    seconds: float
+    of_kind: dict[str, tuple[bytes, list[bytes]]]
 
 
 def _encode(path, output):
@@ -25,32 +35,37 @@ def _encode(path, output):
             output.mux(stream.encode(frame))
 
 
-def hls_segments(mp3_path, folder):
-    """For each kind of HLS, its initialisation section and its segments."""
-    made = {}
+def hls_segments(mp3_path, folder, frames=96):
+    """The audio as segments of this many AAC frames."""
+    made, seconds = {}, frames * _FRAME_SECONDS
     for kind, form in (("ts", "mpegts"), ("fmp4", "fmp4")):
         (folder / kind).mkdir()
-        options = {"hls_time": "2.047", "hls_list_size": "0", "hls_segment_type": form}
+        options = {"hls_time": f"{seconds - 0.001:.3f}", "hls_list_size": "0", "hls_segment_type": form}
         options["hls_segment_filename"] = str(folder / kind / "%04d.seg")
         with av.open(str(folder / kind / "list.m3u8"), "w", format="hls", options=options) as output:
             _encode(mp3_path, output)
         init = b"".join(path.read_bytes() for path in (folder / kind).glob("init.mp4"))
-        made[kind] = init, [path.read_bytes() for path in sorted((folder / kind).glob("*.seg"))[:18]]
+        made[kind] = init, [path.read_bytes() for path in sorted((folder / kind).glob("*.seg"))[:-1]]
     with av.open(adts := io.BytesIO(), "w", format="adts") as output:
         _encode(mp3_path, output)
     with av.open(io.BytesIO(adts.getvalue())) as source:
         packets = [bytes(packet) for packet in source.demux()]
     tag = b"ID3\4\0\0\0\0\0\x0fTIT2\0\0\0\5\0\0\3Song"
-    made["packed"] = b"", [tag + b"".join(packets[start : start + 96]) for start in range(0, 18 * 96, 96)]
-    return made
+    starts = range(0, len(packets) - frames, frames)
+    made["packed"] = b"", [tag + b"".join(packets[start : start + frames]) for start in starts]
+    return Segments(seconds, made)
 
 
 class Stations:
-    """A station is at /KIND/NAME. `sent` has each one's seconds of audio, and `injected` counts the faults."""
+    """A station is at /KIND/NAME. `sent` has each one's seconds of audio, and `injected` counts the faults.
+
+    An HLS station starts at its first request, and gets no new segments after `off_air_at`.
+    """
 
     def __init__(self, mp3, segments):
         self.sent, self.injected = Counter(), Counter()
         self.is_hanging = False
+        self.off_air_at = math.inf
         self._mp3, self._segments = mp3, segments
         self._chance = random.Random(0)
         self._offsets = Counter()
@@ -70,6 +85,10 @@ class Stations:
                     f"HTTP/1.1 {status}\r\nContent-Length: {len(body or b'')}\r\n\r\n".encode() + (body or b"")
                 )
         writer.transport.abort()
+
+    def seconds_listed(self, name):
+        """All the audio that an HLS station has offered, whether or not it was fetched."""
+        return (self._first_listed(name) + _LISTED) * self._segments.seconds
 
     async def _hang(self):
         if self.is_hanging:
@@ -114,18 +133,23 @@ class Stations:
             self._paused_until[name] = now + pause
         if self._fault(name, ["HLS playlist refused"], 0.02):
             return None
-        first = int((max(now, self._paused_until.get(name, 0)) - self._starts.setdefault(name, now)) / SEGMENT_SECONDS)
-        lines = ["#EXTM3U", "#EXT-X-TARGETDURATION:2", f"#EXT-X-MEDIA-SEQUENCE:{first}"]
+        first, seconds = self._first_listed(name), self._segments.seconds
+        lines = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{round(seconds)}", f"#EXT-X-MEDIA-SEQUENCE:{first}"]
         lines += [f'#EXT-X-MAP:URI="{name}/init"'] * (kind == "fmp4")
-        lines += [f"#EXTINF:{SEGMENT_SECONDS},\n{name}/{number}" for number in range(first, first + _LISTED)]
+        lines += [f"#EXTINF:{seconds:.3f},\n{name}/{number}" for number in range(first, first + _LISTED)]
         return "\n".join(lines).encode()
 
+    def _first_listed(self, name):
+        now = min(time.monotonic(), self.off_air_at)
+        on_air = max(now, self._paused_until.get(name, 0)) - self._starts.setdefault(name, now)
+        return int(on_air / self._segments.seconds)
+
     def _segment(self, kind, name, number):
-        init, segments = self._segments[kind]
+        init, segments = self._segments.of_kind[kind]
         if number == "init":
             return init
         fault = self._fault(name, ["HLS segment missing", "HLS segment not media"], 0.03)
         if fault:
             return None if "missing" in fault else self._chance.randbytes(20_000)
-        self.sent[name] += SEGMENT_SECONDS
+        self.sent[name] += self._segments.seconds
         return segments[int(number) % len(segments)]
