@@ -10,8 +10,11 @@ from ..common.units import Array
 from .container import NotAudioError, open_container
 from .decode import Decoder, audio_stream, packets
 
-# A segment's length is known already, and its edit list would cut the encoder's delay out of every one.
-_OPTIONS = {"skip_estimate_duration_from_pts": "1", "analyzeduration": "1", "fpsprobesize": "0", "ignore_editlist": "1"}
+# The playlist gives a segment's length, so FFmpeg need not read ahead to estimate it.
+_OPTIONS = {"skip_estimate_duration_from_pts": "1", "analyzeduration": "1", "fpsprobesize": "0"}
+# An edit list would cut the encoder's delay out of every segment. Other demuxers would warn of the unknown option.
+_MP4_OPTIONS = _OPTIONS | {"ignore_editlist": "1"}
+_FIRST_MP4_BOXES = (b"ftyp", b"styp", b"moov")
 
 
 class SegmentDecoder(Decoder):
@@ -20,8 +23,8 @@ class SegmentDecoder(Decoder):
     The codec is kept from one to the next, since its frames overlap. `seconds` is the last segment's length.
     """
 
-    def __init__(self, *, hops_at_once: int, channel: int | None, on_timed_id3: Callable[[bytes], None]) -> None:
-        super().__init__(hops_at_once=hops_at_once, channel=channel)
+    def __init__(self, *, channel: int | None, on_timed_id3: Callable[[bytes], None]) -> None:
+        super().__init__(channel=channel)
         self.seconds = 0.0
         self._on_timed_id3 = on_timed_id3
         self._codec: av.AudioCodecContext | None = None
@@ -32,7 +35,8 @@ class SegmentDecoder(Decoder):
         if not data:
             raise NotAudioError("the segment is empty")
         frames, self.seconds = self.frames, 0.0
-        with open_container(io.BytesIO(data), demuxer=(None, _OPTIONS)) as container:
+        options = _MP4_OPTIONS if data[4:8] in _FIRST_MP4_BOXES else _OPTIONS
+        with open_container(io.BytesIO(data), demuxer=(None, options)) as container:
             stream = audio_stream(container)
             codec = stream.codec_context
             its_format = codec.name, codec.extradata, codec.sample_rate
@@ -42,7 +46,9 @@ class SegmentDecoder(Decoder):
             yield from self._decode_packets(self._codec, self._audio_packets(demuxed, stream.index), None)
         if self.frames == frames:
             raise NotAudioError("it holds no audio that can be decoded")
-        yield from self._flush()
+        rest = list(self._flush())
+        self._fifo = av.AudioFifo()  # its buffer never shrinks, and would lie idle in each of hundreds of streams
+        yield from rest
 
     def _audio_packets(self, demuxed: Iterator["av.Packet[Any]"], index: int) -> Iterator["av.Packet[Any]"]:
         for packet in demuxed:

@@ -4,7 +4,6 @@ import math
 import time
 
 from ....audio.container import NotAudioError
-from ....audio.decode import FILE_HOPS
 from ....audio.segments import SegmentDecoder
 from ...inlet import Inlet
 from ...settings import SourceSettings
@@ -16,8 +15,6 @@ from .schedule import Schedule
 from .tags import SegmentTitles, split_tags
 
 _MOST_LOST_IN_A_ROW = 3
-# Buffers stay as large as the largest block, in each of hundreds of streams.
-_LIVE_HOPS_AT_ONCE = 1
 # A segment can be listed a moment before the server's cache has it.
 _RETRY_SECONDS = 0.5
 # The share of a live stream's patience that one segment may use up. The rest is for the reloads on either side of it.
@@ -30,10 +27,7 @@ class HlsPlayer:
     def __init__(self, schedule: Schedule, downloader: Downloader, source: SourceSettings, inlet: Inlet) -> None:
         self._schedule, self._downloader, self._inlet = schedule, downloader, inlet
         self._titles = SegmentTitles(inlet, source.title_encoding)
-        hops_at_once = _LIVE_HOPS_AT_ONCE if schedule.is_live else FILE_HOPS
-        self._decoder = SegmentDecoder(
-            hops_at_once=hops_at_once, channel=source.channel, on_timed_id3=self._titles.take_tag
-        )
+        self._decoder = SegmentDecoder(channel=source.channel, on_timed_id3=self._titles.take_tag)
         self._playback = Playback(source, inlet, recorded=not schedule.is_live, decoder=self._decoder)
         self._last_number: int | None = None
         self._lost_in_a_row = 0
