@@ -12,7 +12,8 @@ import trustme
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from genred.audio.decode import load
-from genred.daemon.sources.hls.playlists import parse_master
+from genred.daemon.sources.hls.numbering import numbered_after
+from genred.daemon.sources.hls.playlists import parse_master, parse_media
 from support.http import Server, in_turn, redirect, status
 from support.processes import eventually
 from support.sound import encode, id3, tone, write
@@ -81,6 +82,35 @@ def test_a_live_stream_plays_each_segment_once_across_a_fault(server, tmp_path):
         heard.end()
     assert heard.pitches() == PITCHES
     assert downloads(server) == {f"/list{number}": 1 for number in range(6)}
+
+
+def test_a_live_playlist_without_a_media_sequence_plays_each_segment_once_across_a_fault(server, tmp_path):
+    loads = [window(0, 1), window(1, 2), window(0, 1), window(2, 3), window(3, 5) + "#EXT-X-ENDLIST"]
+    loads = [re.sub("#EXT-X-MEDIA-SEQUENCE.*\n", "", load) for load in loads]
+    server.routes |= segmented(tmp_path) | {"/live.m3u8": in_turn(*loads[:4], status(404))}
+    with hearing(f"{server.url}/live.m3u8") as heard:
+        assert "404" in heard.fault()
+        server.routes["/live.m3u8"] = loads[4]
+        heard.end()
+    assert heard.pitches() == PITCHES
+    assert downloads(server) == {f"/list{number}": 1 for number in range(6)}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "first"),
+    [
+        ("a b c", "c d e", 2),
+        ("a b c", "d e f", 3),
+        ("a?t=1 b?t=1", "b?t=2 c?t=2", 1),
+        ("s?n=1 s?n=2", "s?n=2 s?n=3", 1),
+        ("s?n=1", "s?n=2", 1),
+        ("jingle a jingle b", "jingle b c d", 2),
+        ("loop loop", "loop loop loop", 0),
+    ],
+)
+def test_segments_without_numbers_are_known_by_their_addresses(old, new, first):
+    old, new = (parse_media(finite(*map("\n{}".format, load.split())).encode(), "").segments for load in (old, new))
+    assert numbered_after(old, new)[0].number == first
 
 
 def test_a_live_stream_starts_near_its_edge_and_is_waited_for_three_segments(server, tmp_path):

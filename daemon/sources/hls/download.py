@@ -25,7 +25,7 @@ class Downloader:
         self._inits: dict[Resource, bytes] = {}
 
     def forget(self) -> None:
-        """A server may have put new content at the same address."""
+        """Fetch the key and the initialisation section again, as a server may have replaced them in place."""
         self._keys, self._inits = {}, {}
 
     def download(self, segment: Segment, base: str, *, deadline: float) -> tuple[bytes, bytes]:
@@ -45,8 +45,7 @@ class Downloader:
     def _decrypted(self, data: bytes, segment: Segment) -> bytes:
         if not segment.key:
             return data
-        iv = segment.key.iv or (segment.number % 2**128).to_bytes(16)
-        decryptor = Cipher(algorithms.AES(self._keys[segment.key.address]), modes.CBC(iv)).decryptor()
+        decryptor = Cipher(algorithms.AES(self._keys[segment.key.address]), modes.CBC(segment.key.iv)).decryptor()
         unpadder = PKCS7(128).unpadder()
         try:
             return unpadder.update(decryptor.update(data) + decryptor.finalize()) + unpadder.finalize()

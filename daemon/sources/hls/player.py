@@ -17,8 +17,8 @@ from .tags import SegmentTitles, split_tags
 _MOST_LOST_IN_A_ROW = 3
 # A segment can be listed a moment before the server's cache has it.
 _RETRY_SECONDS = 0.5
-# The share of a live stream's patience that one segment may use up. The rest is for the reloads on either side of it.
-_SHARE_OF_PATIENCE = 0.55
+# One live segment's download may take this share of the stall timeout. The rest is for the reloads before and after.
+_DOWNLOAD_SHARE = 0.55
 # A segment that falls this far short of its stated length was cut off.
 _SHORTFALL_SECONDS = 0.5
 
@@ -39,7 +39,7 @@ class HlsPlayer:
         has_failed, deadline = False, math.inf
         while segment := self._schedule.upcoming():
             if self._schedule.is_live and not has_failed:
-                deadline = time.monotonic() + _SHARE_OF_PATIENCE * self._inlet.patience
+                deadline = time.monotonic() + _DOWNLOAD_SHARE * self._inlet.patience
             try:
                 parts = None if segment.gap else self._download(segment, deadline)
             except SourceError as error:
@@ -51,10 +51,10 @@ class HlsPlayer:
                     self._downloader.forget()
                     self._schedule.resolve_afresh()
                     continue
-                self._schedule.pass_on()
+                self._schedule.advance()
                 self._lose(segment, str(error))
             else:
-                self._schedule.pass_on()
+                self._schedule.advance()
                 if parts:
                     self._play_segment(segment, *parts)
                 else:

@@ -25,7 +25,7 @@ _UNNEEDED_NUMBER = re.compile("(?<=[:,])(?=(?:PROGRAM-ID|FRAME-RATE|AVERAGE-BAND
 @dataclass(frozen=True)
 class Key:
     address: str
-    iv: bytes | None
+    iv: bytes
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Resource:
 
 @dataclass(frozen=True)
 class Segment:
-    """`init` is what a decoder needs first. A `gap` has no media. A `discontinuity` does not continue the last one."""
+    """`number` is its media sequence number. `init`, `key`, `discontinuity` and `gap` come from the EXT-X- tags MAP,
+    KEY, DISCONTINUITY and GAP.
+    """
 
     number: int
     media: Resource
@@ -52,11 +54,12 @@ class Segment:
 
 @dataclass(frozen=True)
 class MediaPlaylist:
-    """Its segments' addresses are relative to `base`."""
+    """Its segments' addresses are relative to `base`. Unless it `is_numbered`, their numbers are only positions."""
 
     base: str
     target_seconds: float
     ended: bool
+    is_numbered: bool
     segments: list[Segment]
 
 
@@ -83,7 +86,7 @@ def parse_master(data: bytes) -> list[str]:
 
 
 def _rank(variant: dict[str, Any]) -> tuple[bool, bool, int]:
-    """The cheapest that sounds good enough comes first."""
+    """Sorts the lowest bit rate of at least 64 kb/s first, and variants without audio last."""
     is_mute = "codecs" in variant and "audio" not in variant and not _AUDIO_CODEC.search(variant["codecs"])
     bandwidth = variant.get("bandwidth", 0)
     return is_mute, bandwidth < _ENOUGH_BANDWIDTH, abs(bandwidth - _ENOUGH_BANDWIDTH)
@@ -113,14 +116,17 @@ def parse_media(data: bytes, base: str) -> MediaPlaylist:
                     seconds=_seconds(entry.get("duration", 0)),
                     title=entry.get("title", ""),
                     init=Resource(init["uri"], _span(init.get("byterange"), 0)) if init else None,
-                    key=_key(entry.get("key", {"method": "NONE"})),
+                    key=_key(entry.get("key", {"method": "NONE"}), number),
                     discontinuity=entry["discontinuity"],
                     gap=bool(entry["gap_tag"]),
                 )
             )
         # Some servers understate the target, though no segment may be longer.
         longest = max((math.floor(segment.seconds) for segment in segments), default=0)
-        return MediaPlaylist(base, max(1, longest, _seconds(parsed.get("target", 0))), parsed["is_endlist"], segments)
+        target = max(1, longest, _seconds(parsed.get("target", 0)))
+        # An event's playlist only grows, so there a position is a number.
+        is_numbered = b"#EXT-X-MEDIA-SEQUENCE" in data or b"#EXT-X-PLAYLIST-TYPE:EVENT" in data
+        return MediaPlaylist(base, target, parsed["is_endlist"], is_numbered, segments)
 
 
 @contextmanager
@@ -142,12 +148,13 @@ def _take_tag(line: str, _number: int, parsed: dict[str, Any], _state: object) -
     return not _NEEDED_TAG.match(line)
 
 
-def _key(key: dict[str, str]) -> Key | None:
+def _key(key: dict[str, str], number: int) -> Key | None:
     if key["method"] == "NONE":
         return None
     if key["method"] != "AES-128" or key.get("keyformat", "identity") != "identity":
         raise SourceError("the HLS stream is encrypted with SAMPLE-AES or DRM; genred reads only AES-128")
-    return Key(key["uri"], int(key["iv"], 16).to_bytes(16) if "iv" in key else None)
+    iv = int(key["iv"], 16) if "iv" in key else number % 2**128  # RFC 8216 5.2
+    return Key(key["uri"], iv.to_bytes(16))
 
 
 def _seconds(stated: float) -> float:

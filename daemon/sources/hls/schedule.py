@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from dataclasses import replace
 
 from uritools import urijoin
 
@@ -9,15 +10,21 @@ from ...inlet import PATIENCE_SECONDS, Inlet
 from ..fetch import Fetcher
 from ..playlists import MAX_BYTES
 from ..retry import SourceError
+from .numbering import is_replaced, numbered_after, without_query
 from .playlists import MediaPlaylist, Segment, is_master, parse_master, parse_media
 from .progress import Progress
 
-_SEGMENTS_OF_SLACK = 3
+# RFC 8216 6.3.3: playback starts this far from the end of a live playlist.
+_SEGMENTS_FROM_EDGE = 3
+_SEGMENTS_BEFORE_STALL = 3
 _SHORTEST_TIMEOUT = 3.0
 
 
 class Schedule:
-    """The stream's `address` gave `data` after redirects to `base`. It is asked again when a token expires."""
+    """Starts from `data`, the playlist that `address` gave after redirects to `base`.
+
+    When a reload fails or brings nothing new, `address` is resolved again, which renews an expired token.
+    """
 
     def __init__(
         self, address: str, base: str, data: bytes, fetcher: Fetcher, progress: Progress, inlet: Inlet
@@ -28,13 +35,13 @@ class Schedule:
         self._loaded_at = self._grew_at = self._reload_at = time.monotonic()
         self.playlist = self._choose_variant(base, data)
         self.is_live = not self.playlist.ended
-        recording = "" if self.is_live else address.partition("?")[0]
-        # A finite playlist's numbers say nothing of another's. A live one that has since ended keeps its own.
+        recording = "" if self.is_live else without_query(address)
+        # A position in one finite playlist means nothing in another. One in a live stream holds after it has ended.
         if progress.recording and progress.recording != recording:
             progress.next = None
         if progress.next is None:
             progress.recording = recording
-        self._adopt(self.playlist)
+        self._adopt(self._numbered(self.playlist))
 
     def upcoming(self) -> Segment | None:
         """Waits for it. None is the end of a finite playlist."""
@@ -57,7 +64,7 @@ class Schedule:
                 raise SourceError("the HLS playlist gets no new segments")
         return self._waiting[0] if self._waiting else None
 
-    def pass_on(self) -> None:
+    def advance(self) -> None:
         """The upcoming segment has been played or given up."""
         self._progress.next = self._waiting.popleft().number + 1
 
@@ -67,7 +74,7 @@ class Schedule:
         self._reload(afresh=True)
 
     def give_up_variant(self) -> None:
-        """The next attempt takes another, and starts afresh if nothing has been heard."""
+        """The next attempt takes another variant, from its start or its live edge if nothing has been heard yet."""
         self._progress.variant += 1
         if not self._inlet.delivered:
             self._progress.next = None
@@ -78,8 +85,8 @@ class Schedule:
 
     def _reload(self, *, afresh: bool) -> None:
         self._loaded_at = time.monotonic()
-        playlist = self._choose_variant(*self._load(self._address if afresh else self._media_address))
-        if _is_replaced(self.playlist, playlist):
+        playlist = self._numbered(self._choose_variant(*self._load(self._address if afresh else self._media_address)))
+        if is_replaced(self.playlist, playlist):
             self._forget_if_renumbered(playlist, margin=0)
         self._adopt(playlist)
 
@@ -108,9 +115,16 @@ class Schedule:
                 break
         return playlist
 
+    def _numbered(self, playlist: MediaPlaylist) -> MediaPlaylist:
+        progress = self._progress
+        if playlist.is_numbered or progress.recording or not playlist.segments:
+            return playlist
+        progress.listed = segments = numbered_after(progress.listed, playlist.segments)
+        return replace(playlist, segments=segments)
+
     def _adopt(self, playlist: MediaPlaylist) -> None:
         self.playlist, inlet, target = playlist, self._inlet, playlist.target_seconds
-        inlet.patience = max(PATIENCE_SECONDS, _SEGMENTS_OF_SLACK * target)
+        inlet.patience = max(PATIENCE_SECONDS, _SEGMENTS_BEFORE_STALL * target)
         if self.is_live:
             inlet.segment_seconds = target
             self._fetcher.timeout = min(max(target, _SHORTEST_TIMEOUT), PATIENCE_SECONDS)
@@ -119,7 +133,7 @@ class Schedule:
         new = [segment for segment in playlist.segments if expected is None or segment.number >= expected]
         # Only a first look, or falling well behind, skips to the live edge.
         if self.is_live and (expected is None or _seconds(new) > 2 * inlet.patience):
-            passed, new = new[:-_SEGMENTS_OF_SLACK], new[-_SEGMENTS_OF_SLACK:]
+            passed, new = new[:-_SEGMENTS_FROM_EDGE], new[-_SEGMENTS_FROM_EDGE:]
         else:
             passed = []
         if expected is not None and new and new[0].number > expected:
@@ -131,21 +145,11 @@ class Schedule:
         self._reload_at = self._loaded_at + (target if new and is_long_enough else target / 2)
 
     def _forget_if_renumbered(self, playlist: MediaPlaylist, *, margin: int) -> None:
-        """A server that restarts counts from the beginning. A stale copy in a cache is only a little behind."""
+        """Start again if the server has restarted its count. Up to `margin` segments behind is only a stale cache."""
         segments, expected = playlist.segments, self._progress.next
         if segments and expected is not None and segments[-1].number + 1 + margin < expected:
             self._progress.next = None
             self._inlet.mark_gap()
-
-
-def _is_replaced(old: MediaPlaylist, new: MediaPlaylist) -> bool:
-    """Whether the same playlist now lists none of the same segments. A query may hold a token that changes."""
-    if old.base.partition("?")[0] != new.base.partition("?")[0]:
-        return False
-    listed = {(segment.number, segment.media.address.partition("?")[0]) for segment in old.segments}
-    return bool(listed) and not any(
-        (each.number, each.media.address.partition("?")[0]) in listed for each in new.segments
-    )
 
 
 def _seconds(segments: list[Segment]) -> float:

@@ -25,7 +25,7 @@ def split_tags(media: bytes) -> tuple[list[bytes], bytes]:
 
 
 class SegmentTitles:
-    """Keeps an inlet's title. A tag's holds until the next one or a discontinuity; a playlist's, for its segment."""
+    """Sets an inlet's title. An ID3 title holds until the next or a discontinuity; #EXTINF's, for its segment."""
 
     def __init__(self, inlet: Inlet, encoding: str) -> None:
         self._inlet, self._encoding = inlet, encoding
