@@ -149,6 +149,26 @@ def test_the_session_outlives_its_timeout():
         assert "get-parameter" in [request["method"] for request in server.stop()]
 
 
+@pytest.mark.parametrize("scheme", ["rtsp", "rtsps"])
+def test_a_daemon_that_stops_tears_its_session_down(scheme, authority, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", authority.file)
+    authority.issue_cert("127.0.0.1").configure_cert(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+    with Scripted(tls if scheme == "rtsps" else None) as server:
+        with daemon(server.url) as tap:
+            tap.ever(kind="prediction")
+            tap.process.terminate()
+            assert tap.process.wait() == 0
+        eventually(lambda: server.requests[-1].method == "TEARDOWN")
+    assert [request.headers.get("Session") for request in server.requests[-2:]] == ["7", "7"]
+
+
+def test_a_real_server_gets_the_teardown_amid_its_packets():
+    with camera(digest=["viewer", "s3cr@t"]) as server:
+        with hearing(with_login(server.url)) as heard:
+            heard.seconds(0.5)
+        assert "teardown" in server.methods()
+
+
 def test_a_lost_camera_is_heard_again():
     with camera() as first, hearing(first.url) as heard:
         heard.seconds(0.5)

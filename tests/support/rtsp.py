@@ -40,7 +40,11 @@ def camera(audio=MULAW, port=0, **settings):
             process.kill()
             return [json.loads(line) for line in process.stdout]
 
-        yield SimpleNamespace(port=port, url=f"rtsp://127.0.0.1:{port}/live", stop=stop)
+        def methods():
+            """Those of its requests, each as it arrives."""
+            return (json.loads(line)["method"] for line in process.stdout)
+
+        yield SimpleNamespace(port=port, url=f"rtsp://127.0.0.1:{port}/live", stop=stop, methods=methods)
 
 
 def response(status=200, body="", **headers):

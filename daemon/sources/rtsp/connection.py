@@ -2,9 +2,12 @@
 
 import math
 import re
+import select
 import socket
 import ssl
+import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from email.message import Message
 from typing import NamedTuple
@@ -38,11 +41,17 @@ class Response(NamedTuple):
 
 
 class Connection(ExitStack):
-    """Reads raise TimeoutError at the deadline, however many bytes arrive before it."""
+    """Reads raise TimeoutError at the deadline, however many bytes arrive before it.
 
-    def __init__(self, inlet: Inlet) -> None:
+    The thread that closes the inlet calls `before_hang_up`, since the process may exit before the source's own thread
+    runs again. That may `send`: an open socket never blocks, and `lock` keeps two threads out of its TLS state.
+    """
+
+    def __init__(self, inlet: Inlet, before_hang_up: Callable[[], None]) -> None:
         super().__init__()
-        self._inlet = inlet
+        self.lock = threading.RLock()
+        self._inlet, self._before_hang_up = inlet, before_hang_up
+        self._is_open = False
         self._buffer = bytearray()
         self.extend_deadline()
 
@@ -60,7 +69,7 @@ class Connection(ExitStack):
                         self._socket, server_hostname=origin.host, do_handshake_on_connect=False
                     )
                 self.enter_context(self._socket)
-                self.enter_context(self._inlet.interrupted_by(lambda: hang_up(self._socket)))
+                self.enter_context(self._inlet.interrupted_by(self._interrupt))
                 self._socket.settimeout(_CONNECT_SECONDS)
                 self._socket.connect(address)
                 break
@@ -71,12 +80,16 @@ class Connection(ExitStack):
         self._buffer.clear()
         self.extend_deadline()
         if isinstance(self._socket, ssl.SSLSocket):
-            self._prepare_to_wait()
+            self._socket.settimeout(self._seconds_left())
             self._socket.do_handshake()
+        self._socket.setblocking(False)
+        self._is_open = True
+        self.callback(self._mark_closed)
 
     def send(self, start_line: str, headers: dict[str, str]) -> None:
         lines = [start_line, *(f"{name}: {value}" for name, value in headers.items()), "", ""]
-        self._socket.sendall("\r\n".join(lines).encode(errors="surrogateescape"))
+        with self.lock:
+            self._socket.sendall("\r\n".join(lines).encode(errors="surrogateescape"))
 
     def poll(self, until: float) -> bool:
         """Whether anything arrives before that time."""
@@ -130,13 +143,32 @@ class Connection(ExitStack):
         return data
 
     def _fill(self, until: float = math.inf) -> None:
-        self._prepare_to_wait(until)
-        if not (data := self._socket.recv(1 << 14)):
+        while True:
+            seconds = self._seconds_left(until)
+            try:
+                with self.lock:
+                    data = self._socket.recv(1 << 14)
+                break
+            except (BlockingIOError, ssl.SSLWantReadError):
+                poller = select.poll()
+                poller.register(self._socket, select.POLLIN)
+                poller.poll(1000 * seconds)
+        if not data:
             raise ConnectionError
         self._buffer += data
 
-    def _prepare_to_wait(self, until: float = math.inf) -> None:
+    def _interrupt(self) -> None:
+        with self.lock:
+            if self._is_open:
+                self._before_hang_up()
+        hang_up(self._socket)
+
+    def _mark_closed(self) -> None:
+        with self.lock:
+            self._is_open = False
+
+    def _seconds_left(self, until: float = math.inf) -> float:
         self._inlet.require_open()
         if (seconds := min(until, self._deadline) - time.monotonic()) <= 0:
             raise TimeoutError
-        self._socket.settimeout(seconds)
+        return seconds

@@ -45,7 +45,7 @@ class Receiver:
             self._inlet.errors += 1
             self._decoder.drop_fragments()
             elapsed = (timestamp - self._timestamp) % 2**32 / self._decoder.format.clock_rate
-            # After a longer silence the connection would have been given up, so that is a clock that has jumped.
+            # A real loss of PATIENCE_SECONDS would have ended the connection, so that is a jump of the sender's clock.
             if elapsed > HOP_SECONDS:
                 self._inlet.mark_gap(missing=elapsed * (step - 1) / step if elapsed < PATIENCE_SECONDS else 0)
         self._sequence, self._timestamp = sequence, timestamp
@@ -55,7 +55,7 @@ class Receiver:
             yield from self._decoder.decode(_payload(packet), marker=kind >= 0x80)
 
 
-def is_goodbye(rtcp: bytes) -> bool:
+def has_bye(rtcp: bytes) -> bool:
     start = 0
     while start + 4 <= len(rtcp):
         if rtcp[start + 1] == _BYE:

@@ -12,7 +12,7 @@ from ...settings import SourceSettings
 from ..retry import SourceError
 from .connection import Connection, Origin, Response
 from .login import Login
-from .rtp import is_goodbye
+from .rtp import has_bye
 from .sdp import Track, audio_track
 
 _PORTS = {"rtsp": 554, "rtsps": 322}
@@ -35,7 +35,7 @@ class Session:
 
     def __init__(self, source: SourceSettings, inlet: Inlet) -> None:
         self._source = source
-        self._connection = Connection(inlet)
+        self._connection = Connection(inlet, self._tear_down)
         self._id = ""
         self._sequence = 0
 
@@ -49,7 +49,7 @@ class Session:
             self._login, self._headers = self._credentials(origin, location)
             self._connection.open(origin, self._source.ca_file)
             response = self._request("OPTIONS", self._url)
-            self._ping = "GET_PARAMETER" if "GET_PARAMETER" in response.headers.get("Public", "") else "OPTIONS"
+            self._keep_alive = "GET_PARAMETER" if "GET_PARAMETER" in response.headers.get("Public", "") else "OPTIONS"
             # A login that was just refused is not tried again: cameras lock an account after a few failures.
             if response.status not in (*_REDIRECTS, 401):
                 response = self._request("DESCRIBE", self._url, Accept="application/sdp")
@@ -61,7 +61,7 @@ class Session:
         raise SourceError("the server redirects too often")
 
     def play(self, track: Track) -> Iterator[bytes]:
-        """The track's RTP packets, until the server says goodbye."""
+        """The track's RTP packets, until the server sends an RTCP BYE."""
         response = self._request("SETUP", track.url, Transport="RTP/AVP/TCP;unicast;interleaved=0-1")
         _require_success(response)
         session = response.headers.get("Session", "")
@@ -69,43 +69,49 @@ class Session:
         interval = (_number("timeout", session) or _DEFAULT_TIMEOUT) / 3
         channel = _number("interleaved", response.headers.get("Transport", ""))
         _require_success(self._request("PLAY", self._url, Range="npt=0.000-"))
-        ping_at, challenged = time.monotonic() + interval, False
+        keep_alive_at, challenged = time.monotonic() + interval, False
         while True:
-            if time.monotonic() >= ping_at:
-                self._send(self._ping, self._url)
-                ping_at, challenged = time.monotonic() + interval, False
-            message = self._connection.receive() if self._connection.poll(ping_at) else None
+            if time.monotonic() >= keep_alive_at:
+                self._send(self._keep_alive, self._url)
+                keep_alive_at, challenged = time.monotonic() + interval, False
+            message = self._connection.receive() if self._connection.poll(keep_alive_at) else None
             if isinstance(message, Response):
                 if message.status == 401 and not challenged:  # the nonce has expired
                     self._login.accept(message.headers.get_all("WWW-Authenticate", []))
-                    self._send(self._ping, self._url)
+                    self._send(self._keep_alive, self._url)
                     challenged = True
                 elif message.status == 454:
                     _require_success(message)
                 elif message.status != 200:
-                    self._ping = "OPTIONS"
+                    self._keep_alive = "OPTIONS"
             elif message and message.channel == channel:
                 yield message.data
-            elif message and message.channel == channel + 1 and is_goodbye(message.data):
+            elif message and message.channel == channel + 1 and has_bye(message.data):
                 return
 
     def extend_deadline(self) -> None:
         self._connection.extend_deadline()
 
     def close(self) -> None:
-        with self._connection, suppress(OSError):
+        with self._connection:
+            self._tear_down()
+
+    def _tear_down(self) -> None:
+        """Cameras allow few sessions, and keep one that was not torn down until its timeout. No answer is awaited."""
+        with self._connection.lock, suppress(OSError):
             if self._id:
                 self._send("TEARDOWN", self._url)
+                self._id = ""
 
     def _credentials(self, origin: Origin, location: str) -> tuple[Login, dict[str, str]]:
         source = self._source
-        at_home = origin == _split(source.location)[0]
-        url = urlsplit(source.location if at_home else location)
-        if at_home and url.username is None:
+        is_named = origin == _split(source.location)[0]
+        url = urlsplit(source.location if is_named else location)
+        if is_named and url.username is None:
             login = Login(source.username, source.password)
         else:
             login = Login(*(unquote(part or "", errors="surrogateescape") for part in (url.username, url.password)))
-        headers = [("User-Agent", "genred"), *(source.headers if at_home else ())]
+        headers = [("User-Agent", "genred"), *(source.headers if is_named else ())]
         return login, dict({name.lower(): (name, value) for name, value in headers}.values())
 
     def _request(self, method: str, url: str, **headers: str) -> Response:
