@@ -1,15 +1,21 @@
-"""The manual's examples run, and the protocol page agrees with the bytes."""
+"""The manual's examples run, its links hold, and the protocol page agrees with the bytes."""
 
+import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import click
 import pytest
 
+from genred.cli.main import genred
+from genred.daemon.config import read_config
+from genred.protocol import from_map, to_map
 from support.models import without_musicnn
 from support.needs import ROOT, program
 from support.processes import GENRED, accepts, daemon, eventually, free_port, running
@@ -17,7 +23,7 @@ from support.publishing import Feed
 from support.sound import write
 from support.webhook import Hook
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(language):
@@ -43,10 +49,49 @@ def test_python_examples_run(code, programme, tmp_path):
             assert re.search("music|noise|silence", example.stdout.readline())
 
 
+def anchors(page):
+    """As GitHub derives them from the headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in table] == []
+
+
+def test_the_event_in_the_readme_has_exactly_the_fields_of_its_kind():
+    (event,) = (shown for shown in map(json.loads, examples("json")) if "kind" in shown)
+    assert to_map(from_map(event)) == event
+
+
+def test_the_commands_in_examples_and_their_options_exist():
+    script = re.sub(r"'[^']*'", "QUOTED", "".join(examples("sh")))
+    lines = re.findall(r"^(?:\w+=\S+ )?genred (.*)", script, re.MULTILINE)
+    assert len(lines) > 50
+    for line in lines:
+        command, words = genred, shlex.split(line, comments=True)
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), words.pop(0))
+        known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
+        assert {word for word in words if re.fullmatch(r"--?[a-z][\w-]*", word)} <= known, line
+
+
+@pytest.mark.parametrize("code", examples("toml"), ids=range(len(examples("toml"))))
+def test_configuration_examples_are_valid(code, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMBERS_URL", "https://radio.example.org/members.m3u8")
+    write(tmp_path / "members.password", b"secret")
+    settings, _ = read_config(write(tmp_path / "genred.toml", code.encode()), {})
+    assert settings["streams"]
 
 
 def test_the_node_example_runs(programme, tmp_path):
