@@ -7,7 +7,9 @@ from ..common.text import printable
 from ..errors import GenredError, UsageError
 from . import options, running
 
-_which = click.option("--daemon", metavar="WHICH", help="One of several: its name, port, endpoint, process id or file.")
+_which = click.option(
+    "--daemon", metavar="WHICH", help="Choose a daemon by name, port, endpoint, process id or configuration file."
+)
 _STATUS_SECONDS = 3
 _RELOAD_SECONDS = 120
 
@@ -74,7 +76,7 @@ def status(daemon: str | None, as_json: bool) -> None:
 @ctl.command()
 @_which
 def reload(daemon: str | None) -> None:
-    """Read the configuration file and the models again. Only what changed restarts; on any fault, nothing does."""
+    """Reload the configuration and its models. Only changed streams are affected, and an error changes nothing."""
     from ..daemon.control import ask
 
     found = _daemons(daemon)

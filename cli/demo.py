@@ -16,11 +16,11 @@ Now try real audio:
 
 @click.command()
 @options.model
-@click.option("--web", is_flag=True, help="Show it on the live page, round and round.")
+@click.option("--web", is_flag=True, help="Serve the live page, and play the music 30 times over.")
 @click.option("--unpaced", is_flag=True, help="Play as fast as possible.")
 @click.option("--fetch", is_flag=True, help="Meanwhile, fetch musicnn's weights for later commands.")
 def demo(model: str | None, web: bool, unpaced: bool, fetch: bool) -> None:
-    """Play half a minute of synthetic music to a real daemon with the light model. Needs no network or sound card."""
+    """Classify half a minute of synthetic music. It uses the light model, and needs no network or sound card."""
     from ..clients.display import display
     from ..clients.subscriber import AsyncSubscriber, Subscriber
     from ..demo.daemon import demo_daemon

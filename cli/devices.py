@@ -6,7 +6,7 @@ from ..errors import GenredError
 
 @click.command()
 def devices() -> None:
-    """List microphones and other sound inputs."""
+    """List microphones and other sound inputs, as sources for `genred run`."""
     import shlex
 
     from ..audio.devices import input_devices

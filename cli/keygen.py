@@ -9,7 +9,10 @@ from . import options
 @click.command()
 @click.argument("name", type=options.PATH)
 def keygen(name: Path) -> None:
-    """Make a key pair for a daemon or a client, to talk across a network. NAME is, say, `daemon` or `kitchen`."""
+    """Make a key pair, to encrypt events across a network.
+
+    It writes NAME.key and NAME.key_secret. Make one pair for the daemon and one for each client.
+    """
     from ..common.keys import generate
 
     public, secret = generate(name)

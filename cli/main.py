@@ -17,7 +17,7 @@ from ..errors import GenredError, UsageError, suggest
 SECTIONS = {
     "Listen": ("demo", "run", "devices"),
     "Your library": ("classify", "tag", "playlist", "similar"),
-    "Use the events (an ENDPOINT is tcp://127.0.0.1:5577 by default)": (
+    "Use a daemon's events (an ENDPOINT is its address, tcp://127.0.0.1:5577 by default)": (
         "watch",
         "web",
         "mqtt",
@@ -61,7 +61,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="genred", message="genred %(version)s")
 def genred() -> None:
-    """Tells the genre of music on radio, microphones and files. Start with `genred demo`."""
+    """Classify the genre, tempo and mood of music on radio, microphones and files. Start with `genred demo`."""
 
 
 def _fail(message: object, code: int) -> NoReturn:

@@ -46,10 +46,14 @@ def info(name: str | None, as_json: bool) -> None:
 @model.command()
 @click.argument("name", metavar="musicnn")
 @click.option(
-    "--from", "wheel", metavar="FILE", type=options.PATH, help="musicnn-0.1.0-py3-none-any.whl, instead of a download."
+    "--from",
+    "wheel",
+    metavar="FILE",
+    type=options.PATH,
+    help="Read this copy of musicnn-0.1.0-py3-none-any.whl instead of downloading.",
 )
 def get(name: str, wheel: Path | None) -> None:
-    """Fetch musicnn's weights into the cache now, rather than on first use. It waits up to ten minutes."""
+    """Download musicnn's weights (29 MB) now, rather than on first use. It gives up after ten minutes."""
     from ..features.musicnn.weights import install, weights_file
     from ..models.default import has_weights
 

@@ -33,27 +33,29 @@ model = click.option(
     "--model",
     "-m",
     metavar="M",
-    help="A model file, or a bundled model's name (`genred model list`). `default` is musicnn, or else light.",
+    help="A model file, or a name from `genred model list`. `default` is musicnn, or light without its weights.",
 )
 listening = _together(
-    click.option("--window", metavar="S", type=float, help="Seconds of music that scores cover.  [default: 20]"),
+    click.option("--window", metavar="S", type=float, help="Score the latest S seconds of music.  [default: 20]"),
     click.option(
         "--steadiness",
         metavar="0..1",
         type=float,
-        help="0 follows each passage; more holds a track's genre.  [default: 0.5]",
+        help="How firmly a track keeps its genre. At 0 it follows each passage.  [default: 0.5]",
     ),
 )
 jobs = click.option(
     "--jobs", "-j", metavar="N", type=click.IntRange(1), help="Processes to use. By default, one a core."
 )
-workers = _together(jobs, click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."))
+workers = _together(
+    jobs, click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+)
 library = _together(
     click.argument("data", metavar="DATA...", nargs=-1, required=True, type=PATH),
     click.option(
         "--genre-from-tags/--genre-from-folders",
         default=None,
-        help="In folders, what gives a file's genre. By default its top folder, unless those look like artists.",
+        help="Take each genre from its tag, or from its top folder (the default, unless those look like artists).",
     ),
 )
 recipe = click.option(
@@ -62,10 +64,16 @@ recipe = click.option(
     metavar="R",
     help="default (musicnn, or else light), musicnn, light, words, plsa, treeq, treeq-lpc, olvq1, gmm, or a TOML file.",
 )
-changes = click.option("--set", "changes", metavar="K=V", multiple=True, help="Change a recipe setting. Repeatable.")
+changes = click.option(
+    "--set", "changes", metavar="K=V", multiple=True, help="Change a recipe setting, such as copies=4. Repeatable."
+)
 folding = _together(
     click.option("--folds", metavar="N", type=int, help="Cross-validate with N folds."),
-    click.option("--ignore-artists", is_flag=True, help="Let an artist be on both sides of a split. This flatters."),
+    click.option(
+        "--ignore-artists",
+        is_flag=True,
+        help="Let an artist be in both training and test clips. This inflates accuracy.",
+    ),
 )
 database = click.option(
     "--db", "database", metavar="FILE", type=PATH, default="genred.db", help="The history database."
@@ -80,17 +88,26 @@ subscription = _together(
         "server_keys",
         metavar="F.key",
         multiple=True,
-        help="The daemons' public key: once, or for each endpoint.",
+        help="The daemon's public key. Give one for all endpoints, or one for each.",
     ),
 )
 publication = _together(
     click.option(
-        "--bind", metavar="ENDPOINT", multiple=True, help="Where to publish.  [default: tcp://127.0.0.1:5577]"
+        "--bind",
+        metavar="ENDPOINT",
+        multiple=True,
+        help="Where to publish events. Repeatable.  [default: tcp://127.0.0.1:5577]",
     ),
     click.option("--wait-for-subscriber", is_flag=True, help="Start only when someone has subscribed."),
-    click.option("--key", metavar="F.key_secret", type=PATH, help="Encrypt with this key (`genred keygen`)."),
     click.option(
-        "--allow", metavar="F.key", multiple=True, type=PATH, help="A client's public key, or a folder of them."
+        "--key", metavar="F.key_secret", type=PATH, help="The daemon's secret key, to encrypt events (`genred keygen`)."
     ),
-    click.option("--insecure", is_flag=True, help="Let anyone on the network read events."),
+    click.option(
+        "--allow",
+        metavar="F.key",
+        multiple=True,
+        type=PATH,
+        help="Admit the client with this public key, or a folder of keys. Repeatable.",
+    ),
+    click.option("--insecure", is_flag=True, help="Allow an address beyond loopback without keys, for anyone to read."),
 )

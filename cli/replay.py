@@ -8,7 +8,7 @@ from . import options, running
 
 @click.command()
 @click.argument("file", type=options.PATH)
-@click.option("--speed", metavar="X", default=1.0, help="Times as fast as they happened.")
+@click.option("--speed", metavar="X", default=1.0, help="Play X times as fast as real time.")
 @click.option("--loop", is_flag=True, help="Start again at the end.")
 @options.publication
 def replay(
@@ -21,7 +21,7 @@ def replay(
     allow: tuple[Path, ...],
     insecure: bool,
 ) -> None:
-    """Publish saved events again, to rehearse scenes. FILE is the output of `run --json` or `watch --json`."""
+    """Publish saved events again, to try out clients. FILE is the output of `run --json` or `watch --json`."""
     import zmq
 
     from ..common.keys import ServerKeys

@@ -15,27 +15,30 @@ _STOP_SECONDS = 1.5
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option(
-    "--config", "-c", metavar="F", type=options.PATH, help="A TOML file of streams. Options outrank its defaults."
+    "--config", "-c", metavar="F", type=options.PATH, help="A TOML file of streams. Options override its defaults."
 )
 @click.option("--check", is_flag=True, help="Check the configuration and its models, and exit.")
 @options.model
 @options.listening
 @options.as_json("every event as a line of JSON")
-@click.option("--unpaced", is_flag=True, help="Play files as fast as possible.")
-@click.option("--pcm", metavar="FORMAT", help="Input is raw samples, such as s16le:48000:2.")
-@click.option("--channel", metavar="N", type=int, help="Hear only this channel, counted from 1.")
+@click.option("--unpaced", is_flag=True, help="Read files as fast as possible, not in real time.")
+@click.option("--pcm", metavar="FORMAT", help="Read raw samples: ENCODING:RATE:CHANNELS, such as s16le:48000:2.")
+@click.option("--channel", metavar="N", type=int, help="Use only this channel, counted from 1.")
 @click.option("--ca-file", metavar="F", help="Also trust these certificates for https and rtsps.")
 @click.option(
-    "--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Send this with requests. Repeatable."
+    "--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Add this request header. Repeatable."
 )
 @options.publication
-@click.option("--name", help="The daemon's name in events. By default, the host's.")
-@click.option("--metrics", metavar="[HOST:]PORT", help="Serve /metrics and /health.")
+@click.option("--name", help="The daemon's name in events. By default, the host name.")
+@click.option("--metrics", metavar="[HOST:]PORT", help="Serve Prometheus /metrics and /health over HTTP.")
 @click.option(
-    "--workers", metavar="N", type=int, help="Engines to run. By default one for each 64 streams, up to one a core."
+    "--workers",
+    metavar="N",
+    type=int,
+    help="Processes that share the streams. By default one for each 64, up to one a core.",
 )
 @click.option("--keep", metavar="DIR", type=options.PATH, help="Save a 20 s excerpt of each track in this folder.")
-@click.option("--keep-mb", metavar="N", type=float, help="Drop the oldest excerpts beyond this size.  [default: 1000]")
+@click.option("--keep-mb", metavar="N", type=float, help="Delete the oldest excerpts beyond N MB.  [default: 1000]")
 def run(
     sources: tuple[str, ...],
     config: Path | None,
@@ -47,10 +50,13 @@ def run(
     allow: tuple[Path, ...],
     **values: Any,
 ) -> None:
-    """Listen to sources and publish their genres over ZeroMQ.
+    """Run the daemon: listen to sources and publish their genre, tempo and mood over ZeroMQ.
 
     A SOURCE is mic (the default), mic:NAME, a file, an http(s) or rtsp(s) URL, or - for standard input.
-    name=SOURCE names it.
+    name=SOURCE names its stream:
+
+    \b
+      genred run jazz=https://example.org/live.pls lounge=mic
     """
     running.run_until_stopped()
     import os
