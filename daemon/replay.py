@@ -7,19 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zmq
+from pydantic_core import from_json
 
 from ..errors import GenredError, UsageError
-from ..protocol import (
-    HEARTBEAT_SECONDS,
-    MAX_EVENT_BYTES,
-    Heartbeat,
-    Prediction,
-    ProtocolError,
-    Status,
-    StreamEvent,
-    from_map,
-)
-from .publisher import SETTLE_SECONDS, Publisher
+from ..protocol import MAX_EVENT_BYTES, Heartbeat, Prediction, ProtocolError, Status, StreamEvent, from_map
+from .publisher import Publisher
 from .settings import DaemonSettings
 from .stream import STATUS_SECONDS
 
@@ -32,7 +24,7 @@ def read_events(path: Path) -> Iterator[StreamEvent]:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(iter(lambda: file.readline(8 * MAX_EVENT_BYTES), ""), start=1):
                 try:
-                    event = from_map(json.loads(line)) if line.strip() else None
+                    event = None if line.isspace() else from_map(_parsed(line))
                 except (ValueError, RecursionError, ProtocolError) as error:
                     if number > 1 and not line.endswith("\n") and not file.read(1):
                         return
@@ -48,6 +40,13 @@ def read_events(path: Path) -> Iterator[StreamEvent]:
         raise GenredError(f"{path} is not UTF-8 text; save events with `genred watch --json`") from None
 
 
+def _parsed(line: str) -> object:
+    try:
+        return from_json(line)
+    except ValueError:  # it is twice as fast as json, but refuses the lone surrogate that a file's name may leave
+        return json.loads(line)
+
+
 class Replay:
     """Events keep their daemon's name and their time, so a recorder that has them already adds nothing."""
 
@@ -60,20 +59,17 @@ class Replay:
         for event in read_events(path):  # a bad line shows before anything is published
             self._streams.setdefault(event.daemon, {})[event.stream] = None
             if isinstance(event, Prediction):
-                # A daemon is never silent for longer. A recording starts with a change that may be hours old.
+                # A running daemon is never silent for longer, but a log begins with a change that may be hours old.
                 self._longest_gap = STATUS_SECONDS + 1
         if not self._streams:
             raise GenredError(f"{path} holds no events; save some with `genred watch --json`")
         self.publisher = Publisher(context, settings)
-        self._wait_for_subscriber = settings.wait_for_subscriber
-        self._next_heartbeat = 0.0
+        self._polled_at = -math.inf
 
     def play(self, speed: float) -> None:
         """Once through, as a run of its own."""
-        while self._wait_for_subscriber and not self.publisher.has_subscriber:
-            self._attend(_POLL_SECONDS)
-            if self.publisher.has_subscriber:
-                self._wait_until(time.monotonic() + SETTLE_SECONDS)
+        while not self.publisher.is_ready:
+            self.publisher.poll(_POLL_SECONDS)
         due, reached = time.monotonic(), math.inf
         for event in read_events(self._path):
             due += min(max(event.time - reached, 0), self._longest_gap) / speed
@@ -88,16 +84,10 @@ class Replay:
         self.publisher.start_run()
 
     def _wait_until(self, due: float) -> None:
-        while True:
-            if time.monotonic() > self._next_heartbeat:
-                self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+        """Subscribers are served meanwhile, and now and then when the events are overdue."""
+        while (now := time.monotonic()) < due or now > self._polled_at + _POLL_SECONDS:
+            if self.publisher.heartbeat_is_due():
                 for daemon, streams in self._streams.items():
                     self.publisher.publish(Heartbeat(daemon=daemon, time=time.time(), streams=list(streams)))
-            self._attend(min(max(0, due - time.monotonic()), _POLL_SECONDS))
-            if time.monotonic() >= due:
-                return
-
-    def _attend(self, seconds: float) -> None:
-        if zmq.zmq_poll([(socket, zmq.POLLIN) for socket in self.publisher.sockets], round(1000 * seconds)):
-            self.publisher.take_subscriptions()
-        self.publisher.replay()
+            self.publisher.poll(min(max(0, due - now), _POLL_SECONDS))
+            self._polled_at = time.monotonic()

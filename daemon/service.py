@@ -1,6 +1,7 @@
 """The daemon's main loop, which joins the engines to the publisher and answers the operator."""
 
 import logging
+import math
 import os
 import time
 from collections import Counter
@@ -12,18 +13,18 @@ import zmq
 
 from ..common.allocator import trim_heap_when_due
 from ..common.system import Notifier
-from ..protocol import HEARTBEAT_SECONDS, Event, Heartbeat, Status
+from ..protocol import Event, Heartbeat, Status
 from .control import ControlServer, Request
 from .engines import Engines
 from .loading import Loaded, Reload, load
-from .publisher import SETTLE_SECONDS, Publisher
+from .publisher import Publisher
 from .roster import Roster
 from .settings import DaemonSettings
 
 log = logging.getLogger(__name__)
 
-_POLL_MS = 200
-_BUSY_POLL_MS = 20
+_POLL_SECONDS = 0.2
+_BUSY_POLL_SECONDS = 0.02
 _STUCK_SECONDS = 15.0
 _REFUSAL_LOG_SECONDS = 600.0
 
@@ -42,7 +43,7 @@ class Daemon:
         self._stopping = self._reload_wanted = self._started = self._finished = False
         self._reloading: tuple[Reload, list[Request]] | None = None
         self._reload_requests: list[Request] = []
-        self._next_heartbeat = self._refusals_logged_at = -_REFUSAL_LOG_SECONDS
+        self._refusals_logged_at = -math.inf
         with ExitStack() as resources:
             context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
             resources.callback(context.destroy)
@@ -77,25 +78,23 @@ class Daemon:
         """
         self._on_events = on_events or self._on_events
         with self._resources:
-            log.info("publishing on %s%s", ", ".join(self.endpoints), " with CURVE" * bool(self.settings.keys))
+            log.info("publishing on %s%s", ", ".join(self.endpoints), " with CURVE" if self.settings.keys else "")
             if not self._control.path:
                 log.warning("`genred ctl` cannot reach this daemon: set GENRED_RUNTIME to a short, private folder")
             if self._metrics:
                 self._metrics.start()
             self._notifier.send("READY=1")
             while self._engines.running:
-                self._turn(hear_engines=self._stopping or self._finished or has_room())
+                self._step(read_engines=self._stopping or self._finished or has_room())
         return "failed" not in self._roster.healths()
 
-    def _turn(self, *, hear_engines: bool) -> None:
-        if not self._started and not self._stopping:
-            self._start_when_due()
-        busy = self._publisher.replay() or self._reloading or not self._started or not hear_engines
-        watched = [*self._publisher.sockets, self._control.socket, *(self._engines.descriptors if hear_engines else ())]
-        polled = zmq.zmq_poll([(each, zmq.POLLIN) for each in watched], _BUSY_POLL_MS if busy else _POLL_MS)
-        ready: set[object] = {each for each, _ in polled}
-        if not ready.isdisjoint(self._publisher.sockets):
-            self._publisher.take_subscriptions()
+    def _step(self, *, read_engines: bool) -> None:
+        if not self._started and not self._stopping and self._publisher.is_ready:
+            self._started = True
+            self._engines.assign(self._loaded)
+        seconds = _BUSY_POLL_SECONDS if self._reloading or not read_engines else _POLL_SECONDS
+        engines = self._engines.descriptors if read_engines else []
+        ready = self._publisher.poll(seconds, [self._control.socket, *engines])
         for events in self._engines.receive(ready):
             self._publish(events)
         if self._control.socket in ready:
@@ -103,20 +102,10 @@ class Daemon:
         if self._stopping or self._finished:
             self._engines.stop()
         elif self._started:
-            self._attend_to_reload()
-        if time.monotonic() > self._next_heartbeat:
+            self._advance_reload()
+        if self._publisher.heartbeat_is_due():
             self._beat()
         self._notifier.feed_watchdog(self._engines.progress_at)
-
-    def _start_when_due(self) -> None:
-        if self.settings.wait_for_subscriber:
-            if not self._publisher.has_subscriber:
-                return
-            time.sleep(SETTLE_SECONDS)
-            self._publisher.take_subscriptions()
-            self._publisher.replay()
-        self._started = True
-        self._engines.assign(self._loaded)
 
     def _publish(self, events: Sequence[Event]) -> None:
         any_finished = False
@@ -131,16 +120,14 @@ class Daemon:
             self._on_events(events)
 
     def _beat(self) -> None:
-        now = time.monotonic()
-        self._next_heartbeat = now + HEARTBEAT_SECONDS
         self._publish([Heartbeat(time=time.time(), streams=list(self._roster.entries))])
         trim_heap_when_due()
         counts = Counter(self._roster.healths())
         self._notifier.send("STATUS=" + ", ".join(f"{count} {health}" for health, count in counts.most_common()))
-        doorman = self._publisher.doorman
-        if doorman.refused and now > self._refusals_logged_at + _REFUSAL_LOG_SECONDS:
-            log.warning("subscribers refused for an unknown key or for passing a limit: %d", doorman.refused)
-            doorman.refused, self._refusals_logged_at = 0, now
+        now = time.monotonic()
+        if now > self._refusals_logged_at + _REFUSAL_LOG_SECONDS and (refused := self._publisher.take_refusals()):
+            log.warning("subscribers refused for an unknown key or for passing a limit: %d", refused)
+            self._refusals_logged_at = now
 
     def _is_working(self) -> bool:
         return time.monotonic() - self._engines.progress_at < _STUCK_SECONDS
@@ -163,8 +150,8 @@ class Daemon:
             "streams": {name: entry.summary() for name, entry in self._roster.entries.items()},
         }
 
-    def _attend_to_reload(self) -> None:
-        """Files are read in another thread. Nothing changes unless all of them are sound."""
+    def _advance_reload(self) -> None:
+        """Start a reload that is wanted, or apply one whose thread has ended. One bad file leaves all as it was."""
         if not self._reloading and (self._reload_wanted or self._reload_requests):
             self._reloading = Reload(self._read_settings, self._loaded), self._reload_requests
             self._reload_requests, self._reload_wanted = [], False
@@ -184,7 +171,5 @@ class Daemon:
         difference, self._loaded = loaded.difference(self._loaded), loaded
         self._publish(self._engines.assign(loaded))
         self._roster.expect(loaded.settings.streams)
-        self._publisher.make_room(len(loaded.settings.streams))
-        if loaded.settings.keys:
-            self._publisher.doorman.allowed = loaded.settings.keys.allowed
+        self._publisher.configure(loaded.settings)
         return difference

@@ -9,7 +9,7 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from genred.clients import Subscriber
-from genred.daemon import doorman
+from genred.daemon.subscriber_limits import MOST_CONNECTIONS, MOST_MESSAGES
 from support.music import music
 from support.processes import LIGHT, Tap, daemon, free_endpoint, genred, refusal
 from support.sound import mp3, write
@@ -41,9 +41,7 @@ def test_half_a_set_of_keys_is_refused(programme, tmp_path):
     assert "not a key file" in refusal("watch", "--key", programme, "--server-key", public, code=2)
 
 
-@pytest.mark.parametrize(
-    "topics", [[b"x" * 5000], [b"%d" % n for n in range(doorman.MOST_MESSAGES + 9)]], ids=["long", "many"]
-)
+@pytest.mark.parametrize("topics", [[b"x" * 5000], [b"%d" % n for n in range(MOST_MESSAGES + 9)]], ids=["long", "many"])
 def test_a_subscriber_past_a_limit_is_cut_off_alone(topics, programme):
     with daemon(programme) as tap, zmq.Context() as context, context.socket(zmq.SUB) as greedy:
         tap.until(kind="prediction")
@@ -63,7 +61,7 @@ def test_connections_are_limited(programme):
     with daemon(programme) as tap:
         tap.until(kind="prediction")
         address = "127.0.0.1", int(tap.endpoint.rpartition(":")[2])
-        crowd = [socket.create_connection(address, timeout=3) for _ in range(doorman.MOST_CONNECTIONS)]
+        crowd = [socket.create_connection(address, timeout=3) for _ in range(MOST_CONNECTIONS)]
         while crowd[-1].recv(100):
             pass
         for member in crowd:

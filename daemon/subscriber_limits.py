@@ -1,4 +1,4 @@
-"""Who may subscribe, and how much."""
+"""Limits on subscribers' connections and messages. ZeroMQ has none, and no call that disconnects a peer."""
 
 import socket
 import struct
@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import zmq
-from zmq.utils import z85
 
-from ..common.keys import ServerKeys
 from .descriptors import most_subscribers
 
 MOST_CONNECTIONS = 256
@@ -18,11 +16,10 @@ LARGEST_MESSAGE = 1024
 _HANDSHAKE_MS = 5000
 
 
-class Doorman:
-    """Checks CURVE keys and cuts off a peer that passes a limit. ZeroMQ has neither limits nor a way to do that."""
+class SubscriberLimits:
+    """Disconnects a peer that passes a limit. `addresses` are the ports and ipc paths of the publisher."""
 
-    def __init__(self, publisher: "zmq.Socket[bytes]", keys: ServerKeys | None) -> None:
-        self.allowed = keys.allowed if keys else frozenset()
+    def __init__(self, publisher: "zmq.Socket[bytes]") -> None:
         self.refused = 0
         self.addresses: set[object] = set()
         self._messages: Counter[int] = Counter()
@@ -30,29 +27,19 @@ class Doorman:
         publisher.maxmsgsize = LARGEST_MESSAGE
         publisher.handshake_ivl = _HANDSHAKE_MS
         publisher.tcp_keepalive, publisher.tcp_keepalive_idle = 1, 60
-        self._monitor = publisher.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
-        self._requests = publisher.context.socket(zmq.REP)
-        self.sockets = self._monitor, self._requests
-        if keys:
-            self._requests.bind("inproc://zeromq.zap.01")
-            publisher.curve_server, publisher.curve_secretkey, publisher.zap_domain = True, keys.secret, b"genred"
+        self.monitor = publisher.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
 
-    def attend(self) -> None:
-        while self._monitor.poll(0):
+    def count_connections(self) -> None:
+        while self.monitor.poll(0):
             # pyzmq's own parser imports asyncio, which would slow the start.
-            event, descriptor = struct.unpack("=hi", self._monitor.recv_multipart()[0])
+            event, descriptor = struct.unpack("=hi", self.monitor.recv_multipart()[0])
             self._messages.pop(descriptor, None)
             if event == zmq.EVENT_DISCONNECTED:
                 self._connections.discard(descriptor)
             elif len(self._connections) < min(MOST_CONNECTIONS, most_subscribers()):
                 self._connections.add(descriptor)
             else:
-                self._cut_off(descriptor)
-        while self._requests.poll(0):
-            version, request, *_, key = self._requests.recv_multipart()
-            admitted = len(key) == 32 and z85.encode(key) in self.allowed
-            self.refused += not admitted
-            self._requests.send_multipart([version, request, b"200" if admitted else b"400", b"", b"", b""])
+                self._disconnect(descriptor)
 
     def admits(self, message: zmq.Frame) -> bool:
         """Count a message against its connection."""
@@ -62,13 +49,13 @@ class Doorman:
             return False
         self._messages[descriptor] += 1
         if self._messages[descriptor] == MOST_MESSAGES + 1:
-            self._cut_off(descriptor)
+            self._disconnect(descriptor)
         return self._messages[descriptor] <= MOST_MESSAGES
 
-    def _cut_off(self, descriptor: int) -> None:
+    def _disconnect(self, descriptor: int) -> None:
         self.refused += 1
         with suppress(OSError), _borrowed(descriptor) as peer:
-            # The peer may have left, and its number have gone to a station's connection.
+            # The peer may have left, and a station's connection have taken its descriptor.
             name = peer.getsockname()
             if (name if isinstance(name, str) else str(name[1])) in self.addresses:
                 peer.shutdown(socket.SHUT_RDWR)
@@ -76,12 +63,12 @@ class Doorman:
 
 @contextmanager
 def _borrowed(descriptor: int) -> Iterator[socket.socket]:
-    """A copy of one of ZeroMQ's sockets, which stays the same socket whatever becomes of the number."""
+    """A duplicate of one of ZeroMQ's descriptors, which stays valid even if ZeroMQ closes the original."""
     original = socket.socket(fileno=descriptor)
     try:
         try:
             copy = socket.fromfd(descriptor, original.family, original.type)
-        except OSError:  # a crowd has taken the last descriptor, and must be cut off all the more
+        except OSError:  # no descriptor is free, which makes the disconnection more urgent
             yield original
         else:
             with copy:
