@@ -6,21 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
 
-# Named by what to leave out, since audio with a wrong or missing extension is still audio.
+from ..common.system_folders import SYSTEM_NAMES
+
+# A list of what to leave out, since audio with a wrong or missing extension is still audio.
 _NOT_AUDIO = frozenset(
     ".accurip .asd .bak .bmp .csv .cue .db .doc .docx .ffp .gif .htm .html .icloud .ini .itc .itc2 .itdb .itl "  # noqa: SIM905
     ".joblib .jpeg .jpg .json .lnk .log .lrc .m3u .m3u8 .md .md5 .nfo .pdf .plist .pls .png .py .rar .reapeaks .rtf "
     ".sfk .sfv .svg .tif .tiff .toml .torrent .tsv .txt .url .webp .wpl .xls .xlsx .xml .xspf .yaml .yml .zip".split()
-)
-_SYSTEM_NAMES = re.compile(
-    r"""
-    (?i: \$?recycle[.\ ]bin | system\ volume\ information | found\.\d{3} )  # Windows
-    | RECYCLER | RECYCLED  # old Windows; in other letters they are albums
-    | (?i: __macosx | network\ trash\ folder | temporary\ items | thevolumesettingsfolder | icon\r )  # macOS
-    | (?i: [@\#~](recycle|(recently-)?snapshots?) | @(eadir|tmp|sharebin|sharesnap|transcode|__thumb|syno\w+) )  # NAS
-    | trashbox | lost\+found | LOST\.DIR  # Buffalo, Linux, Android
-    """,
-    re.VERBOSE,
 )
 _ELLIPSIS = ("...", ". . .")
 # ".38 Special" is a band. A file of such a name is a copy in progress of a numbered track.
@@ -30,7 +22,7 @@ _CALIBRE = re.compile(r"\.\d+[ :]")
 def is_hidden(name: str, *, is_folder: bool = False) -> bool:
     if name.startswith("."):
         return not (name.startswith(_ELLIPSIS) or (is_folder and _CALIBRE.match(name)))
-    return bool(_SYSTEM_NAMES.fullmatch(name))
+    return bool(SYSTEM_NAMES.fullmatch(name))
 
 
 def audio_files(folder: Path, on_repeat: Callable[[Path, Path], None] | None = None) -> Iterator[Path]:

@@ -28,11 +28,11 @@ _LONGEST_VALUE = 1000
 
 
 @dataclass
-class _Stream:
-    """`cue` is what has to last for the dwell: the label, _NO_MATCH, or _ANY_LABEL where only conditions count."""
+class _StreamState:
+    """`trigger` must stay the same for `dwell` seconds. It is the label, _NO_MATCH, or _ANY_LABEL for any match."""
 
     label: str = ""
-    cue: str | None = None
+    trigger: str | None = None
     since: float = 0.0
     acted_on: str | None = None
     previous_label: str = ""
@@ -63,7 +63,7 @@ class Actions:
         self._only = {label.lower() for label in only}
         self._label_check = LabelCheck(self._only)
         self._board = Board()
-        self._streams: dict[Key, _Stream] = {}
+        self._streams: dict[Key, _StreamState] = {}
         self._busy: set[Key] = set()
 
     def update(self, messages: Sequence[Message]) -> None:
@@ -72,7 +72,7 @@ class Actions:
         for key in self._board.update(messages):
             self._observe(key, self._row(key).label, now)
         self._label_check.update(self._board.rows.values(), now)
-        if self._board.quiet and not self._board.rows:  # no stream is known, so none could say it
+        if self._board.quiet and not self._board.rows:  # no daemon has answered yet, so a stand-in stream reports it
             self._observe(_NO_DAEMON, "unknown", now)
         elif self._board.rows and _NO_DAEMON in self._streams:
             self._observe(_NO_DAEMON, "", now)
@@ -84,54 +84,54 @@ class Actions:
     def _observe(self, key: Key, label: str, now: float) -> None:
         if label in ("connecting", "live") and not self._conditions:
             return
-        stream = self._streams.setdefault(key, _Stream())
+        stream = self._streams.setdefault(key, _StreamState())
         stream.label = DEAD if DEAD in self._only and label in _DEAD_AIR else label
-        if (cue := self._cue(stream, self._row(key))) != stream.cue:
-            stream.cue, stream.since = cue, now
+        if (trigger := self._trigger(stream, self._row(key))) != stream.trigger:
+            stream.trigger, stream.since = trigger, now
             self._busy.add(key)
 
-    def _cue(self, stream: _Stream, row: Row) -> str:
+    def _trigger(self, stream: _StreamState, row: Row) -> str:
         if not self._conditions and not self._on_end:
             return stream.label
-        # The hysteresis lasts until the end has been acted on, so a gap that the dwell bridges does not reset it.
-        already = bool(stream.cue or stream.acted_on)
+        # Release thresholds apply until the match's end has been acted on, so a dip shorter than `dwell` is ignored.
+        already = bool(stream.trigger or stream.acted_on)
         if not self._wants(stream.label) or not all(each.holds(row, already=already) for each in self._conditions):
             return _NO_MATCH
         return stream.label if self._only else _ANY_LABEL
 
-    def _wants(self, cue: str | None) -> bool:
-        return bool(cue and (not self._only or cue.lower() in self._only))
+    def _wants(self, trigger: str | None) -> bool:
+        return bool(trigger and (not self._only or trigger.lower() in self._only))
 
-    def _advance(self, key: Key, stream: _Stream, now: float) -> bool:
+    def _advance(self, key: Key, stream: _StreamState, now: float) -> bool:
         """Returns whether there is more to do for this stream."""
         if stream.process and (code := stream.process.poll()) is not None:
             if code and stream.overdue_since is None:
                 log.warning("%s: the command failed with exit code %d", key[1], code)
             stream.process = stream.overdue_since = None
-        if stream.cue == stream.acted_on:
+        if stream.trigger == stream.acted_on:
             return stream.process is not None
-        starts_at_once = stream.acted_on is None and stream.cue != DEAD and not self._conditions
+        starts_at_once = stream.acted_on is None and stream.trigger != DEAD and not self._conditions
         if not starts_at_once and now - stream.since < self._dwell:
             return True
         if command := self._command_for(stream):
             if stream.process:
-                self._hurry(stream, stream.process, now)
+                self._end_overdue(stream, stream.process, now)
                 return True
             stream.process = self._start(command, self._row(key), stream)
-        stream.acted_on, stream.previous_label = stream.cue, stream.label
+        stream.acted_on, stream.previous_label = stream.trigger, stream.label
         return True
 
-    def _command_for(self, stream: _Stream) -> str | None:
-        if self._wants(stream.cue):
+    def _command_for(self, stream: _StreamState) -> str | None:
+        if self._wants(stream.trigger):
             return self._command
         return self._on_end if self._wants(stream.acted_on) else None
 
-    def _hurry(self, stream: _Stream, process: subprocess.Popen[bytes], now: float) -> None:
+    def _end_overdue(self, stream: _StreamState, process: subprocess.Popen[bytes], now: float) -> None:
         stream.overdue_since = stream.overdue_since or now
         if (late := now - stream.overdue_since - GRACE_SECONDS) > 0:
             _signal(process, signal.SIGKILL if late > _KILL_SECONDS else signal.SIGTERM)
 
-    def _start(self, command: str, row: Row, stream: _Stream) -> subprocess.Popen[bytes] | None:
+    def _start(self, command: str, row: Row, stream: _StreamState) -> subprocess.Popen[bytes] | None:
         values = {
             "DAEMON": row.daemon,
             "STREAM": row.stream,

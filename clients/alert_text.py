@@ -51,9 +51,9 @@ def text(alert: Alert) -> str:
     return f"Alert: {subject} {_FIRING[kind]} for {length}, since {since}{cause}."
 
 
-def _quoted(outside: str) -> str:
+def _quoted(untrusted: str) -> str:
     """A code span, in which neither chat reads any formatting."""
-    return f"`{printable(outside)[:_LONGEST_QUOTE].translate(_MARKUP).strip() or '?'}`"
+    return f"`{printable(untrusted)[:_LONGEST_QUOTE].translate(_MARKUP).strip() or '?'}`"
 
 
 def _length(seconds: float) -> str:

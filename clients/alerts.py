@@ -1,4 +1,4 @@
-"""Tells a webhook, and the log, of faults."""
+"""Sends each alert to the webhook and the log."""
 
 import logging
 import time

@@ -9,8 +9,8 @@ from .notices import Heard, Message, Quiet, Restarted
 
 Key: TypeAlias = tuple[str, str]
 """A daemon's name and a stream's."""
-# While one run keeps a stream going, another daemon with the same names is not let into it.
-RIVAL_SECONDS = 10.0
+# If two daemons share their name and a stream's, the second is ignored until the first has been silent this long.
+TAKEOVER_SECONDS = 10.0
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Row:
         """One word for what is on: a genre, a state, or a health other than live."""
         return self.genre or self.state or self.health
 
-    def go_silent(self) -> None:
+    def clear_prediction(self) -> None:
         self.state = self.genre = self.confidence = self.level_db = self.title = None
         self.tempo = self.energy = self.valence = None
         self.scores, self.tags = {}, {}
@@ -65,20 +65,20 @@ class Board:
         for message in messages:
             if isinstance(message, StreamEvent):
                 touched.add(key := (message.daemon, message.stream))
-                self._hear(key, message)
+                self._on_event(key, message)
             elif isinstance(message, Heartbeat):
                 touched |= self._prune(message)
             elif isinstance(message, Heard):
                 self.quiet.discard(message.endpoint)
             elif isinstance(message, Quiet | Restarted):
-                touched |= self._lose(message)
+                touched |= self._on_daemon_lost(message)
         return touched
 
-    def _hear(self, key: Key, event: StreamEvent) -> None:
+    def _on_event(self, key: Key, event: StreamEvent) -> None:
         row = self.rows.get(key) or self.rows.setdefault(key, Row(*key))
-        if row.run not in ("", event.run) and row.health == "live" and abs(event.time - row.time) < RIVAL_SECONDS:
+        if row.run not in ("", event.run) and row.health == "live" and abs(event.time - row.time) < TAKEOVER_SECONDS:
             return
-        if isinstance(event, Track):  # it tells of the past, and the next track may be playing
+        if isinstance(event, Track):  # it has ended, so it says nothing of what is playing now
             row.last_track = event
             self.ended.append(event)
             return
@@ -88,9 +88,9 @@ class Board:
             if event.health == "removed":
                 del self.rows[key]
             elif event.health != "live":
-                row.go_silent()
+                row.clear_prediction()
             elif (event.run != row.run or event.position > row.position or not row.state) and event.state:
-                # Otherwise it is a replay that is older than the change already seen.
+                # A status that is older than the last change must not undo it.
                 if (row.state, row.genre) != (event.state, event.genre):
                     row.confidence, row.scores = None, {}
                 if event.state != "music":
@@ -123,7 +123,7 @@ class Board:
             del self.rows[key]
         return gone
 
-    def _lose(self, notice: Quiet | Restarted) -> set[Key]:
+    def _on_daemon_lost(self, notice: Quiet | Restarted) -> set[Key]:
         if isinstance(notice, Quiet):
             self.quiet.add(notice.endpoint)
         lost = {key for key, row in self.rows.items() if row.run == notice.run}
@@ -132,5 +132,5 @@ class Board:
         for key in lost:
             row = self.rows[key]
             row.health, row.detail = "unknown", "the daemon is not answering"
-            row.go_silent()
+            row.clear_prediction()
         return lost

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -34,7 +35,7 @@ _FIXED = {
     "unknown": "#e3e5e8",
 }
 NOT_GENRES = ("unsure", "speech", "noise", "silence", "outage", "unknown")
-# Distances in Oklab, where 0.02 is just noticeable: from the colours in use, and from fixed ones that may yet be used.
+# A new colour's least distance from those in use, and from unused fixed ones. In Oklab, 0.02 is just noticeable.
 _FROM_USED, _FROM_FIXED = 0.13, 0.06
 _RGB_TO_LMS = np.array([[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]])
 _LMS_TO_LAB = np.array([[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]])
@@ -47,46 +48,45 @@ def oklab(colours: Iterable[str]) -> Array:
     return np.asarray(np.cbrt(linear @ _RGB_TO_LMS.T) @ _LMS_TO_LAB.T)
 
 
-def _candidates() -> list[str]:
-    """Not grey, which is for states, and visible on a light and on a dark page."""
+@cache
+def _candidates() -> tuple[list[str], Array]:
+    """Colours that show on a light and on a dark page, and their Oklab points. Greys are kept for states."""
     grid = [f"#{bytes(rgb).hex()}" for rgb in product(range(15, 241, 25), repeat=3)]
-    lightness, a, b = oklab(grid).T
+    points = oklab(grid)
+    lightness, a, b = points.T
     fits = (lightness > 0.42) & (lightness < 0.86) & (np.hypot(a, b) > 0.07) & (np.hypot(a, b) < 0.23)
-    return [grid[index] for index in np.flatnonzero(fits).tolist()]
-
-
-_CANDIDATES = _candidates()
-_POINTS = oklab(_CANDIDATES)
+    return [grid[index] for index in np.flatnonzero(fits).tolist()], points[fits]
 
 
 def _distances(colours: Iterable[str]) -> Array:
     """From each candidate to the nearest of these."""
-    return np.asarray(np.linalg.norm(_POINTS[:, None] - oklab(colours), axis=-1).min(axis=1, initial=np.inf))
+    _, points = _candidates()
+    return np.asarray(np.linalg.norm(points[:, None] - oklab(colours), axis=-1).min(axis=1, initial=np.inf))
 
 
 class Palette:
     """Keeps a user's own genres apart from each other and from the rest. A label keeps the colour that it was given.
 
-    An own genre's name picks its colour, so it is the same in every palette in which no neighbour is too near.
+    Such a genre's colour is a hash of its name, so it is the same in every palette unless another is too near.
     """
 
     def __init__(self) -> None:
         self._given: dict[str, str] = {}
-        self._room = np.minimum(_distances(_FIXED.values()) / _FROM_FIXED, 1)
+        self._clearance = np.minimum(_distances(_FIXED.values()) / _FROM_FIXED, 1)  # 1 where a candidate is far enough
 
     def colours(self, labels: Iterable[str]) -> dict[str, str]:
         wanted = sorted(set(labels), key=lambda label: (label not in _FIXED, label))
         for label in wanted:
             if label not in self._given:
                 self._given[label] = _FIXED.get(label) or self._choose(label)
-                self._room = np.minimum(self._room, _distances([self._given[label]]) / _FROM_USED)
+                self._clearance = np.minimum(self._clearance, _distances([self._given[label]]) / _FROM_USED)
         return {label: self._given[label] for label in wanted}
 
     def _choose(self, label: str) -> str:
-        """The name's first choice among the candidates that have room enough, or else the one with the most."""
-        name = label.encode(errors="replace")
-        roomiest = np.flatnonzero(self._room == self._room.max()).tolist()
-        return max((_CANDIDATES[index] for index in roomiest), key=lambda each: _preference(name, each))
+        """By rendezvous hashing among the candidates that are far enough from the others, or else the farthest."""
+        name, (candidates, _) = label.encode(errors="replace"), _candidates()
+        clearest = np.flatnonzero(self._clearance == self._clearance.max()).tolist()
+        return max((candidates[index] for index in clearest), key=lambda each: _preference(name, each))
 
 
 def _preference(name: bytes, candidate: str) -> bytes:

@@ -25,9 +25,9 @@ _SENSORS: dict[str, dict[str, Any]] = {
     "title": {"icon": "mdi:format-title"},
     "last_track": {"icon": "mdi:playlist-music"},
 }
-# The genre has none: a change of attributes would fire the automations that wait for a new genre.
+# The topic of each sensor's attributes. The genre has none: a change of attributes would fire its automations.
 _ATTRIBUTES = {"tempo": "tags", "energy": "tags", "valence": "tags", "last_track": "track"}
-# In the units of the payloads.
+# Each value's deadband for the rate limit, in the units of its payload.
 _STEPS = {"confidence": 10, "tempo": 3, "energy": 0.05, "valence": 0.05, "level": 3, "tags": 0.1}
 
 

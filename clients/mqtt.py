@@ -27,9 +27,9 @@ log = logging.getLogger(__name__)
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEPALIVE_SECONDS = 20
-# Time for the broker to hand over what an earlier run left, before any of it counts as available.
-_SWEEP_SECONDS = 0.5
-_REFUSED_LOGIN = (134, 135)
+# The bridge goes online this long after it connects, so that it can first mark an earlier run's streams offline.
+_ONLINE_DELAY_SECONDS = 0.5
+_REFUSED_LOGIN = (134, 135)  # MQTT 5's reason codes
 
 
 def make_topics(prefix: str, discovery_prefix: str, endpoints: Sequence[str]) -> Topics:
@@ -49,16 +49,19 @@ class Bridge:
         self._sent_tracks: dict[Key, Track] = {}
         self._measurements: defaultdict[Key, Measurements] = defaultdict(Measurements)
         self._leftovers: set[Key] = set()
-        self._news: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self._callbacks: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self._online_at: float | None = None
         self._connected = self._ever_connected = self._warned = False
         self._client = Client(CallbackAPIVersion.VERSION2, f"genred-{topics.bridge}")
         self._client.will_set(topics.will, "offline", qos=1, retain=True)
         self._client.reconnect_delay_set(1, 10)
         # paho calls these in its own thread.
-        self._client.on_connect = lambda _client, _data, _flags, code, _properties: self._news.put(("connect", code))
-        self._client.on_disconnect = lambda *_: self._news.put(("disconnect", None))
-        self._client.on_message = lambda _client, _data, message: self._news.put(("message", message))
+        enqueue = self._callbacks.put
+        self._client.on_connect = lambda _client, _data, _flags, code, _properties: self._callbacks.put(
+            ("connect", code)
+        )
+        self._client.on_disconnect = lambda *_: enqueue(("disconnect", None))
+        self._client.on_message = lambda _client, _data, message: enqueue(("message", message))
         self._connect(broker, password, ca_file)
 
     def _connect(self, broker: str, password: str | None, ca_file: str | None) -> None:
@@ -69,19 +72,14 @@ class Bridge:
                 raise ValueError
         except (ValueError, KeyError):
             raise UsageError("write the broker as mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS") from None
-        if (ca_file and url.scheme != "mqtts") or (password and not url.username):
-            raise UsageError(
-                "--ca-file needs an mqtts:// broker"
-                if ca_file and url.scheme != "mqtts"
-                else "a password needs a user: mqtt://USER@HOST"
-            )
+        if ca_file and url.scheme != "mqtts":
+            raise UsageError("--ca-file needs an mqtts:// broker")
+        if password and not url.username:
+            raise UsageError("a password needs a user: mqtt://USER@HOST")
         if url.username:
             self._client.username_pw_set(unquote(url.username), password or unquote(url.password or ""))
         if url.scheme == "mqtts":
-            try:
-                self._client.tls_set_context(verifying_context(ca_file))
-            except OSError:
-                raise UsageError(f"cannot read certificates from {ca_file}; give a PEM file") from None
+            self._client.tls_set_context(verifying_context(ca_file, only=True))
         try:
             self._client.connect(host, port, _KEEPALIVE_SECONDS)
         except ssl.SSLCertVerificationError as error:
@@ -101,8 +99,8 @@ class Bridge:
     def update(self, messages: Sequence[Message]) -> None:
         """Call this often, also with no messages."""
         touched = self._board.update(messages)
-        while not self._news.empty():
-            touched |= self._hear_broker(*self._news.get())
+        while not self._callbacks.empty():
+            touched |= self._on_callback(*self._callbacks.get())
         if not self._connected:
             return
         for track in self._board.ended:
@@ -115,23 +113,22 @@ class Bridge:
                 self._sent.pop(key, None)
                 self._measurements.pop(key, None)
                 self._sent_tracks.pop(key, None)
-        for heartbeat in (message for message in messages if isinstance(message, Heartbeat) and self._leftovers):
-            daemon = slug(heartbeat.daemon)
-            for key in [key for key in self._leftovers if key[0] == daemon and key[1] not in heartbeat.streams]:
-                self._remove(key)
+        for message in messages:
+            if isinstance(message, Heartbeat):
+                self._remove_leftovers(message)
         if self._online_at and time.monotonic() > self._online_at:
             self._online_at = None
             self._client.publish(self._topics.will, "online", retain=True)
 
     def close(self) -> None:
-        with suppress(RuntimeError, ValueError):  # not connected, so the will has spoken
+        with suppress(RuntimeError, ValueError):  # not connected, so the broker has sent the last will
             self._client.publish(self._topics.will, "offline", qos=1, retain=True).wait_for_publish(1)
         self._client.disconnect()
 
-    def _hear_broker(self, what: str, detail: Any) -> set[Key]:
+    def _on_callback(self, what: str, detail: Any) -> set[Key]:
         """Returns the streams that have to be published again."""
         if what == "message":
-            return self._hear_message(detail)
+            return self._on_message(detail)
         if what == "disconnect" or detail.is_failure:
             if what == "connect" and detail.value in _REFUSED_LOGIN and not self._ever_connected:
                 raise GenredError("the broker refused the login; give mqtt://USER@HOST and GENRED_MQTT_PASSWORD")
@@ -145,7 +142,7 @@ class Bridge:
             return set()
         log.info("connected to the broker")
         self._connected = self._ever_connected = True
-        self._online_at = time.monotonic() + _SWEEP_SECONDS
+        self._online_at = time.monotonic() + _ONLINE_DELAY_SECONDS
         self._client.subscribe(
             [(f"{self._topics.discovery_prefix}/status", 0), (self._topics.availability("+", "+"), 0)]
         )
@@ -153,14 +150,14 @@ class Bridge:
         self._sent_tracks.clear()
         return set(self._board.rows)
 
-    def _hear_message(self, message: MQTTMessage) -> set[Key]:
+    def _on_message(self, message: MQTTMessage) -> set[Key]:
         if message.topic == f"{self._topics.discovery_prefix}/status":
             if message.payload != b"online" or message.retain:
                 return set()
             self._sent.clear()
             return set(self._board.rows)
         *_, daemon, stream = message.topic.split("/")
-        # What an earlier run left is unavailable until its daemon is heard, and goes if that no longer has it.
+        # A stream that an earlier run retained is offline until its daemon's heartbeat confirms or removes it.
         if message.retain and not any(key[1] == stream and slug(key[0]) == daemon for key in self._board.rows):
             self._leftovers.add((daemon, stream))
             self._client.publish(message.topic, "offline", retain=True)
@@ -171,9 +168,8 @@ class Bridge:
         sent = self._sent.get(key)
         if sent is None:
             self._leftovers.discard((slug(row.daemon), row.stream))
-        for topic, payload in (
-            states if sent else self._topics.discovery(slug(row.daemon), row.stream) | states
-        ).items():
+        payloads = states if sent else self._topics.discovery(slug(row.daemon), row.stream) | states
+        for topic, payload in payloads.items():
             if not sent or sent[topic] != payload:
                 self._client.publish(topic, payload, retain=True)
         self._sent[key] = states
@@ -184,6 +180,11 @@ class Bridge:
         self._sent_tracks[track.daemon, track.stream] = track
         for topic, payload in self._topics.track(track).items():
             self._client.publish(topic, payload, retain=True)
+
+    def _remove_leftovers(self, heartbeat: Heartbeat) -> None:
+        for daemon, stream in list(self._leftovers):
+            if daemon == slug(heartbeat.daemon) and stream not in heartbeat.streams:
+                self._remove((daemon, stream))
 
     def _remove(self, key: Key) -> None:
         self._leftovers.discard(key)

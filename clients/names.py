@@ -1,8 +1,16 @@
-"""Outside text as parts of topics, ids and addresses."""
+"""Names that are safe in MQTT topics, ids and OSC addresses."""
 
 import re
 import zlib
 from functools import lru_cache
+
+from ..errors import UsageError
+from ..protocol import STREAM_NAME
+
+
+def require_stream_name(name: str) -> None:
+    if not STREAM_NAME.fullmatch(name):
+        raise UsageError(f"{name!r} is not a stream name, which has only letters, digits, _ and -")
 
 
 def checksum(*parts: str) -> str:

@@ -1,4 +1,4 @@
-"""What a subscriber works out for itself from the run and seq of events, and from their absence."""
+"""Notices: lost events, timeouts and restarts, which a subscriber infers from each event's `run` and `seq`."""
 
 import time
 from collections import Counter
@@ -29,7 +29,7 @@ class Quiet:
 
 @dataclass(frozen=True)
 class Heard:
-    """The endpoint speaks, for the first time or after it was quiet."""
+    """An event has come from the endpoint, for the first time or after it was `Quiet`."""
 
     endpoint: str
 
@@ -69,7 +69,7 @@ def describe_notice(message: Message) -> str | None:
     return f"{message.count} events on {message.topic} were lost" if isinstance(message, Lost) else None
 
 
-class Watch:
+class EndpointMonitor:
     """Follows one endpoint. `sequences` is shared, so that one daemon reached by two endpoints counts once."""
 
     def __init__(self, endpoint: str, sequences: dict[str, dict[str, int]]) -> None:
@@ -81,7 +81,7 @@ class Watch:
         self._clashes: Counter[tuple[str, str]] = Counter()
         self.heartbeat: Heartbeat | None = None
 
-    def sift(self, event: Event) -> Iterator[Message]:
+    def deduplicate(self, event: Event) -> Iterator[Message]:
         """The event unless it is a repeat, after any notice that it gives rise to."""
         if self._quiet or not self._run:
             yield Heard(self._endpoint)
@@ -100,8 +100,8 @@ class Watch:
                 yield Lost(self._endpoint, topic, event.seq - last - 1)
             yield event
 
-    def compare(self, other: "Watch") -> Iterator[Namesakes]:
-        """Call this when a heartbeat has come. Two in a row are needed, since a restart looks the same for a moment."""
+    def find_namesakes(self, other: "EndpointMonitor") -> Iterator[Namesakes]:
+        """Call this after a heartbeat. A clash must show twice, since a restart looks like one for a moment."""
         ours, theirs = self.heartbeat, other.heartbeat
         if ours and theirs and ours.daemon == theirs.daemon and ours.run != theirs.run and not other._quiet:
             self._clashes[ours.run, theirs.run] += 1
@@ -110,7 +110,7 @@ class Watch:
                     Namesakes(self._endpoint, ours.daemon, name) for name in ours.streams if name in theirs.streams
                 )
 
-    def check(self, patience: float) -> Iterator[Quiet]:
-        if not self._quiet and time.monotonic() - self._heard_at > patience:
+    def check_timeout(self, timeout: float) -> Iterator[Quiet]:
+        if not self._quiet and time.monotonic() - self._heard_at > timeout:
             self._quiet = True
             yield Quiet(self._endpoint, self._daemon, self._run)

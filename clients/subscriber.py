@@ -16,13 +16,13 @@ from ..protocol import (
     HEARTBEAT_SECONDS,
     KINDS,
     MAX_EVENT_BYTES,
-    STREAM_NAME,
     Event,
     Heartbeat,
     ProtocolError,
     decode,
 )
-from .notices import Lost, Message, Watch
+from .names import require_stream_name
+from .notices import EndpointMonitor, Lost, Message
 
 QUIET_SECONDS = 3.5 * HEARTBEAT_SECONDS
 _POLL_SECONDS = 0.25
@@ -38,8 +38,7 @@ def _prefixes(kinds: list[str], streams: list[str]) -> list[str]:
         if kind not in KINDS:
             raise UsageError(f"there are no {kind!r} events; {suggest(kind, KINDS)}")
     for stream in streams:
-        if not STREAM_NAME.fullmatch(stream):
-            raise UsageError(f"{stream!r} is not a stream name, which has only letters, digits, _ and -")
+        require_stream_name(stream)
     endings = [f"{stream}/" for stream in streams] or [""]
     return [f"{kind}/{ending}" for kind in kinds if kind != "heartbeat" for ending in endings] + ["heartbeat/"]
 
@@ -79,7 +78,7 @@ class _Subscription:
         self._kinds = _as_list(kinds) or list(KINDS)
         self._quiet_seconds = quiet_seconds
         self._pending: deque[Event] = deque()
-        self._watches: dict[zmq.Socket[bytes], Watch] = {}
+        self._monitors: dict[zmq.Socket[bytes], EndpointMonitor] = {}
         prefixes = _prefixes(self._kinds, _as_list(streams))
         sequences: dict[str, dict[str, int]] = {}
         endpoints = _as_list(endpoints) or [DEFAULT_ENDPOINT]
@@ -87,11 +86,11 @@ class _Subscription:
             socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
             if curve:
                 socket.curve_serverkey, socket.curve_publickey, socket.curve_secretkey = curve
-            self._watches[socket] = Watch(endpoint, sequences)
+            self._monitors[socket] = EndpointMonitor(endpoint, sequences)
             self._connect(socket, endpoint, prefixes)
 
     def close(self) -> None:
-        for socket in self._watches:
+        for socket in self._monitors:
             socket.close()
 
     def __enter__(self) -> Self:
@@ -121,7 +120,7 @@ class _Subscription:
         """All that has arrived, without waiting."""
         messages: list[Message] = [*self._pending]
         self._pending.clear()
-        for number, (socket, watch) in enumerate(self._watches.items()):
+        for number, (socket, monitor) in enumerate(self._monitors.items()):
             for _ in range(_MOST_QUEUED):
                 try:
                     event = decode(socket.recv_multipart(zmq.DONTWAIT))
@@ -130,12 +129,13 @@ class _Subscription:
                 except ProtocolError:
                     self.malformed += 1
                     continue
-                messages.extend(watch.sift(event) if event else ())
+                if event:
+                    messages.extend(monitor.deduplicate(event))
                 if isinstance(event, Heartbeat):
-                    watch.heartbeat = event
-                    for earlier in list(self._watches.values())[:number]:
-                        messages.extend(watch.compare(earlier))
-            messages.extend(watch.check(self._quiet_seconds))
+                    monitor.heartbeat = event
+                    for earlier in list(self._monitors.values())[:number]:
+                        messages.extend(monitor.find_namesakes(earlier))
+            messages.extend(monitor.check_timeout(self._quiet_seconds))
         self.lost += sum(message.count for message in messages if isinstance(message, Lost))
         if "heartbeat" in self._kinds:
             return messages
@@ -147,7 +147,7 @@ class _Subscription:
         return self._pending.popleft() if self._pending else None
 
     def _register(self, poller: zmq.Poller) -> None:
-        for socket in self._watches:
+        for socket in self._monitors:
             poller.register(socket, zmq.POLLIN)
 
     @staticmethod

@@ -70,7 +70,7 @@ def render(board: Board, console: Console) -> Group:
     time_cells = max([5, *(len(clock(row.position)) for row in shown)])
     spare = max(10, console.width - name_cells - time_cells - 25)
     titled = any(row.title or row.tags for row in shown)
-    score_cells = spare - len(_DESCRIPTOR_HEADINGS) - _TITLE_CELLS * titled
+    score_cells = spare - len(_DESCRIPTOR_HEADINGS) - (_TITLE_CELLS if titled else 0)
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim")
     for heading, cells in (
         ("stream", name_cells),

@@ -1,4 +1,4 @@
-"""Posts JSON to a webhook: in order, again until it is taken, and never making the caller wait."""
+"""Posts JSON to a webhook from a thread of its own: in order, and with retries and exponential backoff."""
 
 import json
 import logging
@@ -24,7 +24,7 @@ MOST_WAITING = 1000
 _TIMEOUT_SECONDS = 10.0
 _FIRST_DELAY, _LONGEST_DELAY, _LONGEST_RETRY_AFTER = 1.0, 60.0, 600.0
 _LAST_SECONDS = 3.0
-# These refuse one message, which must not hold up the others for ever.
+# These HTTP statuses blame the message itself, so retrying it for ever would block the queue.
 _BAD_MESSAGE, _TRIES_OF_A_BAD_MESSAGE = (400, 413, 415, 422), 3
 
 
@@ -35,7 +35,7 @@ class _Failure(NamedTuple):
 
 
 class Webhook:
-    """When MOST_WAITING messages wait, the oldest gives way. Of the URL, only the host is ever logged."""
+    """When MOST_WAITING messages wait, the oldest is dropped. Of the URL, only the host is ever logged."""
 
     def __init__(self, url: Url, *, ca_file: str | None = None) -> None:
         self._host, self._url = url.host, url._replace(auth=None, fragment=None).url
@@ -59,7 +59,7 @@ class Webhook:
             self._changed.notify_all()
 
     def close(self) -> None:
-        """What waits gets a last try."""
+        """Give the queued messages a last try."""
         self._closing.set()
         with self._changed:
             if not self._changed.wait_for(lambda: not self._waiting and not self._is_sending, _LAST_SECONDS):
@@ -113,12 +113,7 @@ class Webhook:
 
 
 def _pool_for(url: Url, ca_file: str | None) -> urllib3.PoolManager:
-    context = verifying_context()
-    if ca_file:
-        try:
-            context.load_verify_locations(ca_file)
-        except OSError:
-            raise UsageError(f"cannot read certificates from {ca_file}; give a PEM file") from None
+    context = verifying_context(ca_file)
     options: dict[str, Any] = {"ssl_context": context, "timeout": _TIMEOUT_SECONDS, "retries": False}
     address = urllib.request.getproxies().get(str(url.scheme))
     if not address or urllib.request.proxy_bypass(str(url.netloc)):

@@ -1,8 +1,11 @@
-"""What the time between tracks counts as. A recording's totals and the history both book it by this rule."""
+"""What the time between tracks counts as. A recording's totals and the history both follow this rule."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+# Shorter music, such as a jingle, is part of a break.
+SHORTEST_TRACK_SECONDS = 20.0
+# A shorter gap beside a track, a sliver, is merged into a neighbour.
 SLIVER_SECONDS = 5.0
 # The state stays `music` this long into talk or noise, at worst.
 LAG_SECONDS = 8.0
@@ -34,6 +37,7 @@ def book(runs: Sequence[Run], *, after_track: bool, before_track: bool) -> list[
 
 
 def _between(before: str | None, run: Run, after: str | None) -> Run:
+    """Music between two runs of talk is a bed, and a short run of it is only the state's lag."""
     is_bed = before == after == "speech"
     if run.state == "music" and (is_bed or run.seconds < LAG_SECONDS):
         return Run(after or before or run.state, run.seconds)

@@ -21,6 +21,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..errors import GenredError, UsageError
+from .system_folders import SYSTEM_NAMES
 
 RECENT, CORRECTED = "recent", "corrected"
 MEDIA_TYPE = "audio/mpeg"
@@ -35,11 +36,7 @@ _LAST_TIME = 1e11
 # File systems keep a folder's time coarsely, so a listing is cached only once the folder has been still this long.
 _SETTLED_SECONDS = 3.0
 _PUNCTUATION = " &'\u2019+-.,!()_\u00b7\u30fb\u200c\u200d"
-# Folders that training passes over, or that Windows and its shares cannot hold.
-_SYSTEM_FOLDER = re.compile(
-    r"recycle[. ]bin|system volume information|found\.\d{3}|network trash folder|temporary items"
-    r"|thevolumesettingsfolder|trashbox|lost\+found|(con|prn|aux|nul|com\d|lpt\d)(\..*)?"
-)
+_RESERVED_BY_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
 def excerpt_path(folder: Path, daemon: str, stream: str, middle: float) -> Path:
@@ -80,7 +77,7 @@ def genre_name(text: str) -> str:
             raise UsageError(f"a genre's name cannot have {character!r}; use letters, digits, spaces and & ' + -")
     if not name[0].isalnum() or name.endswith("."):
         raise UsageError("a genre's name begins with a letter or a digit, and does not end with a full stop")
-    if _SYSTEM_FOLDER.fullmatch(name):
+    if SYSTEM_NAMES.fullmatch(name) or _RESERVED_BY_WINDOWS.fullmatch(name):  # training or a share would lose it
         raise UsageError(f"{name!r} is the name of a system folder; choose another for the genre")
     return name
 
@@ -104,7 +101,7 @@ def file_excerpt(folder: Path, excerpt: Path, genre: str) -> Path:
 
 
 def names_in(folder: Path) -> list[str]:
-    """None if the folder is missing or cannot be read."""
+    """Empty if the folder is missing or cannot be read."""
     try:
         return os.listdir(folder)
     except OSError:

@@ -1,10 +1,12 @@
-"""One genre under its many spellings."""
+"""Genres' names: when one is given, and which spellings are the same."""
 
 import re
 import unicodedata
 from functools import lru_cache
 
-# In other scripts a mark makes another letter.
+# No genre is named with a lower score, in a stream or in the history.
+LEAST_CONFIDENCE = 0.3
+# Only Latin accents are dropped: in other scripts, a combining mark makes another letter.
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _CENTURY = re.compile(r"^(?:19|20)(?=\d0s)")
 # Abbreviations, and the misspellings in ID3v1's own list.

@@ -14,7 +14,7 @@ from .storage import atomic_write
 from .text import printable
 
 _PHONE_COLUMNS = 2
-# What fits across A4 beside the text columns: letters of level headings, or columns of figures under upright ones.
+# What fits across A4 beside the text columns: letters of horizontal headings, or columns under vertical ones.
 _LEVEL_LETTERS, _UPRIGHT_FIGURES = 72, 16
 # The letters of an upright heading that fit over one column of figures.
 _UPRIGHT_LETTERS = 28
@@ -67,7 +67,7 @@ def counted(count: int, noun: str) -> str:
 
 
 class Table(NamedTuple):
-    """Cells are outside text. The first `text_columns` are aligned left, and the rest, the figures, right.
+    """Cells are untrusted text. The first `text_columns` are aligned left, and the rest, the figures, right.
 
     `note` follows the table, or replaces an empty one.
     `shades` may give each figure a background in HTML, from 0 for none to 1.
@@ -87,15 +87,11 @@ class Table(NamedTuple):
     def as_text(self) -> str:
         if self._is_only_a_note:
             return f"{printable(self.title)}\n{printable(self.note)}"
-        lines = [[printable(cell) for cell in row] for row in (self.headings, *self.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        aligns = [str.ljust if index < self.text_columns else str.rjust for index in range(len(widths))]
-        aligned = (
-            "  ".join(map(lambda align, cell, width: align(cell, width), aligns, line, widths)) for line in lines
-        )
-        return "\n".join([printable(self.title), *(line.rstrip() for line in aligned), printable(self.note)]).strip(
-            "\n"
-        )
+        rows = [self.headings, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        form = "  ".join(f"%{-width if index < self.text_columns else width}s" for index, width in enumerate(widths))
+        lines = (printable(form % tuple(row)).rstrip() for row in rows)
+        return "\n".join([printable(self.title), *lines, printable(self.note)]).strip("\n")
 
     def as_html(self) -> str:
         """A table that is too wide for A4 comes in parts, each with the text columns."""
@@ -166,7 +162,7 @@ def html_text(text: str) -> str:
 
 
 def html_name(text: str) -> str:
-    """Outside text among other words, whose order a right-to-left name would otherwise change."""
+    """Untrusted text among other words, whose order a right-to-left name would otherwise change."""
     return f"<bdi>{html_text(text)}</bdi>"
 
 

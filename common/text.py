@@ -1,4 +1,4 @@
-"""Outside text, made safe for the places where it is shown."""
+"""Text for people: durations, labels, and untrusted text made safe to show."""
 
 import re
 
@@ -8,7 +8,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 def printable(text: object) -> str:
     """One line that cannot move a terminal's cursor or forge a log entry."""
-    return _UNPRINTABLE.sub("\ufffd", str(text))
+    line = str(text)
+    return line if line.isprintable() else _UNPRINTABLE.sub("\ufffd", line)  # the test is much quicker
 
 
 def clock(seconds: float) -> str:
@@ -24,4 +25,5 @@ def heard_as(state: str, genre: str | None) -> str:
 
 def cell(text: str) -> str:
     """A CSV cell that a spreadsheet will not take for a formula."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@"))
+    return printable(f"'{text}" if is_formula else text)

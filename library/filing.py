@@ -17,12 +17,14 @@ from ..clients.history.periods import timestamp
 from ..clients.history.plays import Play
 from ..clients.history.recorder import Recorder, require_shareable, sharing
 from ..clients.history.settling import settle
+from ..clients.names import require_stream_name
+from ..common.pages import counted
 from ..common.storage import require_writable
 from ..common.text import clock, printable
 from ..errors import UsageError
 from ..models import Classifier, Model, Reading
 from ..models.tracks.track import Track as HeardTrack
-from ..protocol import STREAM_NAME, Prediction, Track
+from ..protocol import Prediction, Track
 
 _MOST_STRETCHES_LISTED = 5
 _STREAM = "recording"
@@ -37,22 +39,22 @@ class Filed:
     merged: Merged
 
     def summary(self, zone: tzinfo | None) -> str:
-        filled, count = sum(end - start for start, end in self.merged.filled), self.merged.plays
+        filled = sum(end - start for start, end in self.merged.filled)
+        station = f"{self.station} (a new station)" if self.is_new_station else self.station
         extended = f"; extended {self.merged.extended} already there" if self.merged.extended else ""
         return printable(
-            f"{self.station}{' (a new station)' * self.is_new_station}: filed {clock(round(filled))} and "
-            f"{count} play{'s' * (count != 1)}, from {timestamp(self.start, zone)} to {timestamp(self.end, zone)}"
-            f"{extended}"
+            f"{station}: filed {clock(round(filled))} and {counted(self.merged.plays, 'play')}, "
+            f"from {timestamp(self.start, zone)} to {timestamp(self.end, zone)}{extended}"
         )
 
     def warning(self, zone: tzinfo | None) -> str | None:
         """What was left out, if anything."""
-        if not (booked := self.merged.booked):
+        if not (skipped := self.merged.skipped):
             return None
-        listed = [f"{clock(round(end - start))} from {timestamp(start, zone)}" for start, end in booked]
+        listed = [f"{clock(round(end - start))} from {timestamp(start, zone)}" for start, end in skipped]
         if (more := len(listed) - _MOST_STRETCHES_LISTED) > 0:
             listed[_MOST_STRETCHES_LISTED:] = [f"and {more} more"]
-        left_out = clock(round(sum(end - start for start, end in booked)))
+        left_out = clock(round(sum(end - start for start, end in skipped)))
         return (
             f"{left_out} of the recording's {clock(round(self.end - self.start))} was not filed, as the history "
             f"already has audio for {', '.join(listed)}; to keep both, file it under another --stream"
@@ -62,7 +64,7 @@ class Filed:
 def file_recordings(paths: Sequence[Path], history: Path, name: str, start: float, model: Model) -> Filed:
     """File recordings that follow on from one another, wholly or not at all. `name` is STREAM or DAEMON/STREAM."""
     _check(history, name)
-    # The history is opened only once all has been heard: a failure leaves it alone, and a live recorder barely waits.
+    # The history is opened only after the analysis: a failure leaves it alone, and a live recorder barely waits.
     with closing(sqlite3.connect("")) as scratch:
         end = _classify_into(scratch, paths, model, start)
         with sharing(history) as database, schema.transaction(database):
@@ -74,8 +76,7 @@ def file_recordings(paths: Sequence[Path], history: Path, name: str, start: floa
 
 def _check(history: Path, name: str) -> None:
     """Refuse now, and without writing, what would otherwise be refused after hours of audio."""
-    if not STREAM_NAME.fullmatch(stream := name.rpartition("/")[2]):
-        raise UsageError(f"{stream!r} is not a stream name, which has only letters, digits, _ and -")
+    require_stream_name(name.rpartition("/")[2])
     require_writable(history)
     if history.exists() and history.stat().st_size:
         with store.open_history(history) as database:

@@ -38,11 +38,8 @@ def write_report(
 
     parts = [f"<p>{counted(len(stations), 'station')}, {html_text(when(stations, zone))}.</p>", *map(note, notes)]
     if len(stations) > 1:
-        all_titles: Counter[str] = Counter()
-        for counts in titles:
-            all_titles.update(counts)
         parts += ["<section><h2>All stations</h2>", *_music(totals, colours), totals.summary().as_html()]
-        parts += [_lists(outages, all_titles, zone, _FEW_OUTAGES), _links(names), "</section>"]
+        parts += [_lists(outages, listings.total(titles), zone, _FEW_OUTAGES), _links(names), "</section>"]
     most_outages = max(_FEW_OUTAGES, _MOST_OUTAGES // len(stations))
     for index, (name, heard) in enumerate(zip(names, totals.heard.tolist(), strict=True)):
         parts.append(f"<section id=station-{index}><h2>{html_text(name)}</h2>")

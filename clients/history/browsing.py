@@ -1,6 +1,5 @@
 """Looking up one station's past: a play, a page of plays, a title, its outages."""
 
-import math
 import sqlite3
 import unicodedata
 from functools import cache
@@ -9,21 +8,11 @@ from itertools import islice
 from . import plays, queries, schema, store
 from .plays import Play
 from .queries import Outage, Station
-from .store import Stretch
 
 
 def find_stream(database: sqlite3.Connection, daemon: str, name: str) -> int | None:
     row = database.execute("SELECT id FROM streams WHERE (daemon, name) = (?, ?)", (daemon, name)).fetchone()
     return int(row[0]) if row else None
-
-
-def observed(database: sqlite3.Connection, stream: int) -> Stretch | None:
-    """From the stream's first observation to its last."""
-    ends = [span for span in (store.span_before(database, stream, math.inf), store.open_span(database, stream)) if span]
-    if not ends:
-        return None
-    first = min(store.next_start(database, stream, -math.inf), *(span.start for span in ends))
-    return first, max(span.end for span in ends)
 
 
 def play_at(database: sqlite3.Connection, stream: int, time: float) -> Play | None:

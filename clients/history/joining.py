@@ -6,19 +6,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...common.breaks import SLIVER_SECONDS
+from ...common.genres import LEAST_CONFIDENCE
 from ...common.units import HOP_SECONDS
 from . import plays
 from .plays import Play
 
-# Two listeners place one boundary up to this far apart. Plays that share more are the same play.
+# Two analyses of one broadcast may place a boundary this far apart. Plays that overlap by more are the same play.
 _BOUNDARY_SECONDS = 10.0
 # The histogram intersection of two parts' scores, below which they are different songs.
-# It is the highest, in steps of 0.05, that parts under 1 % of the training songs when they are cut at random.
+# It is the highest, in steps of 0.05, that splits under 1 % of the training songs when they are cut at random.
 _LEAST_SHARED_SCORE = 0.25
 _TEMPO_TOLERANCE = 0.06
 # One song's pulse may be counted at any of these metrical levels.
 _TEMPO_RATIOS = (1, 4 / 3, 1.5, 2, 3)
-_LEAST_CONFIDENCE = 0.3
 
 
 class Added(NamedTuple):
@@ -30,27 +30,27 @@ class Added(NamedTuple):
 
 
 def add(database: sqlite3.Connection, play: Play) -> Added | None:
-    """None if the play was there already. It gives way to its neighbours where they overlap."""
+    """None if the play was there already. It is trimmed where it overlaps its neighbours."""
     stored = plays.around(database, play.stream, play.start, play.end)
     same = [other for other in stored if _is_same(play, other)]
-    grown = _grown(same, play) if same else [play]
-    if grown == same:
+    extended = _extended(same, play) if same else [play]
+    if extended == same:
         return None
     others = [other for other in stored if other not in same]
-    before = [other for other in others if other.start <= grown[0].start][-1:]
-    after = [other for other in others if other.start > grown[0].start][:1]
-    grown[0] = replace(grown[0], start=max([grown[0].start, *(other.end for other in before)]))
-    grown[-1] = replace(grown[-1], end=min([grown[-1].end, *(other.start for other in after)]))
-    if grown == same or any(each.seconds <= 0 for each in grown):
+    before = [other for other in others if other.start <= extended[0].start][-1:]
+    after = [other for other in others if other.start > extended[0].start][:1]
+    extended[0] = replace(extended[0], start=max([extended[0].start, *(other.end for other in before)]))
+    extended[-1] = replace(extended[-1], end=min([extended[-1].end, *(other.start for other in after)]))
+    if extended == same or any(each.seconds <= 0 for each in extended):
         return None
-    if before and _goes_on_in(before[0], grown[0]):
+    if before and _continues_in(before[0], extended[0]):
         same.append(before[0])
-        grown[0] = _as_one([before[0], grown[0]])
-    if after and _goes_on_in(grown[-1], after[0]):
+        extended[0] = _merged([before[0], extended[0]])
+    if after and _continues_in(extended[-1], after[0]):
         same.append(after[0])
-        grown[-1] = _as_one([grown[-1], after[0]])
-    plays.rewrite(database, same, [_still_corrected(each, same) for each in grown])
-    return Added(grown[0].start, grown[-1].end, not same)
+        extended[-1] = _merged([extended[-1], after[0]])
+    plays.rewrite(database, same, [_still_corrected(each, same) for each in extended])
+    return Added(extended[0].start, extended[-1].end, not same)
 
 
 def is_partly_stored(database: sqlite3.Connection, play: Play) -> bool:
@@ -73,8 +73,8 @@ def _is_same(play: Play, other: Play) -> bool:
     return shared > min(_BOUNDARY_SECONDS, play.seconds / 2, other.seconds / 2)
 
 
-def _grown(same: list[Play], play: Play) -> list[Play]:
-    """The stored plays, with what `play` adds to them. A boundary that was heard stands."""
+def _extended(same: list[Play], play: Play) -> list[Play]:
+    """The stored plays, with what `play` adds to them. A detected boundary between them is kept."""
     songs = [[same[0]]]
     for part in same[1:]:
         last = songs[-1][-1]
@@ -85,22 +85,22 @@ def _grown(same: list[Play], play: Play) -> list[Play]:
     start = play.start if play.start < same[0].start - _BOUNDARY_SECONDS else same[0].start
     last = play if same[-1].is_cut_short and play.end > same[-1].end + HOP_SECONDS else same[-1]
     if len(songs) == 1 and (len(same) > 1 or (start, last.end) != (same[0].start, same[0].end)):
-        # The play's verdict already rests on the parts that it covers.
+        # The play's scores already include the parts that it covers, so only the others are averaged in.
         beyond = [
             part
             for part in same
             if part.start < play.start - _BOUNDARY_SECONDS or part.end > play.end + _BOUNDARY_SECONDS
         ]
         title = next((part.title for part in same if part.title), play.title)
-        grown = [replace(_as_one([*beyond, play]), title=title)]
+        extended = [replace(_merged([*beyond, play]), title=title)]
     else:
-        grown = list(map(_as_one, songs))
-    grown[0] = replace(grown[0], start=start)
-    grown[-1] = replace(grown[-1], end=last.end, cut=last.cut)
-    return grown
+        extended = list(map(_merged, songs))
+    extended[0] = replace(extended[0], start=start)
+    extended[-1] = replace(extended[-1], end=last.end, cut=last.cut)
+    return extended
 
 
-def _goes_on_in(first: Play, second: Play) -> bool:
+def _continues_in(first: Play, second: Play) -> bool:
     return first.is_cut_short and second.start - first.end < SLIVER_SECONDS and _may_be_one(first, second)
 
 
@@ -129,7 +129,7 @@ def _tempos_differ(first: Play, second: Play) -> bool:
     return all(abs(ratio / level - 1) > _TEMPO_TOLERANCE for level in _TEMPO_RATIOS)
 
 
-def _as_one(parts: Sequence[Play]) -> Play:
+def _merged(parts: Sequence[Play]) -> Play:
     """From the first's start to the last's end. Each part weighs by its length."""
     if len(parts) == 1:
         return parts[0]
@@ -142,7 +142,7 @@ def _as_one(parts: Sequence[Play]) -> Play:
     named = [part.genre for part in longest_first if part.genre]
     genre = max(named, key=lambda genre: scores.get(genre, 0), default="")
     confidence = scores.get(genre, _mean(parts, [part.confidence if part.genre == genre else None for part in parts]))
-    if confidence is not None and confidence < _LEAST_CONFIDENCE:
+    if confidence is not None and confidence < LEAST_CONFIDENCE:
         genre, confidence = "", None
     return replace(
         parts[0],

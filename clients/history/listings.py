@@ -4,7 +4,7 @@ import csv
 import heapq
 import sqlite3
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 from typing import TextIO
 
@@ -22,9 +22,13 @@ def outages(database: sqlite3.Connection, stations: Sequence[Station]) -> dict[s
 
 
 def titles(database: sqlite3.Connection, stations: Sequence[Station]) -> Counter[str]:
+    return total(queries.title_counts(database, station) for station in stations)
+
+
+def total(title_counts: Iterable[Counter[str]]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for station in stations:
-        counts.update(queries.title_counts(database, station))
+    for each in title_counts:
+        counts.update(each)
     return counts
 
 
@@ -32,8 +36,8 @@ def outage_table(by_station: Mapping[str, Sequence[Outage]], zone: tzinfo | None
     """In order of time. Of more than `most`, the longest."""
     found = [(outage, name) for name, its_outages in by_station.items() for outage in its_outages]
     shown = every = [(outage, name) for outage, name in found if not outage.is_brief]
-    total = clock(round(sum(outage.seconds for outage, _ in every)))
-    note = f"{counted(len(every), 'outage')}, {total} in all." if every else "None."
+    length = clock(round(sum(outage.seconds for outage, _ in every)))
+    note = f"{counted(len(every), 'outage')}, {length} in all." if every else "None."
     if most is not None and len(every) > most:
         shown = heapq.nlargest(most, every, key=lambda pair: pair[0].seconds)
         note += f" These are the {most} longest; genred report --outages lists them all."

@@ -9,19 +9,19 @@ from . import joining, plays, store
 from .settling import TITLE_SECONDS, settle
 from .store import Span, Stretch
 
-# A file loses its last part of a hop, and its start is given to the second.
+# Gaps up to this long are closed: a file loses its last partial hop, and --at is given only to the second.
 _SEAM_SECONDS = 1.0
 
 
 @dataclass
 class Merged:
-    """`filled` is the time that was copied, and `booked` that which already had audio.
+    """`filled` is the time that was copied, and `skipped` that which already had audio.
 
     `plays` counts the new ones, and `extended` the stored ones that grew.
     """
 
     filled: list[Stretch]
-    booked: list[Stretch]
+    skipped: list[Stretch]
     plays: int
     extended: int
 
@@ -29,15 +29,15 @@ class Merged:
 def merge(source: sqlite3.Connection, target: sqlite3.Connection, stream: int) -> Merged:
     """`source` holds one stream's unbroken audio, and `stream` is the target's. Call this inside a transaction."""
     ((source_stream,),) = source.execute("SELECT id FROM streams").fetchall()
-    heard = [replace(span, stream=stream) for span in store.spans_in(source, source_stream, -math.inf, math.inf)]
-    _close_seams(target, heard)
-    start, end = heard[0].start, heard[-1].end
+    recorded = [replace(span, stream=stream) for span in store.spans_in(source, source_stream, -math.inf, math.inf)]
+    _close_seams(target, recorded)
+    start, end = recorded[0].start, recorded[-1].end
     audio = [span for span in store.spans_in(target, stream, start, end) if span.is_audio]
     free = store.gaps(audio, start, end)
     for first, last in free:
         outages = store.spans_in(target, stream, first, last)
         kept = store.within(outages, -math.inf, first) + store.within(outages, last, math.inf)
-        store.rewrite(target, outages, kept + store.within(heard, first, last))
+        store.rewrite(target, outages, kept + store.within(recorded, first, last))
 
     added = []
     for play in plays.starting(source, source_stream, -math.inf, math.inf):
@@ -48,16 +48,16 @@ def merge(source: sqlite3.Connection, target: sqlite3.Connection, stream: int) -
             added.append(change)
     for first, last in [*((change.start, change.end) for change in added), *free]:
         settle(target, stream, first, last)
-    booked = store.gaps([Span(stream, *gap, "") for gap in free], start, end)
+    skipped = store.gaps([Span(stream, *gap, "") for gap in free], start, end)
     new = sum(change.is_new for change in added)
     return Merged(
-        free, [(first, last) for first, last in booked if last - first >= _SEAM_SECONDS], new, len(added) - new
+        free, [(first, last) for first, last in skipped if last - first >= _SEAM_SECONDS], new, len(added) - new
     )
 
 
-def _close_seams(target: sqlite3.Connection, heard: list[Span]) -> None:
+def _close_seams(target: sqlite3.Connection, recorded: list[Span]) -> None:
     """Stretch a recording to audio that all but touches it, or files that follow on would have unknown time between."""
-    first, last = heard[0], heard[-1]
+    first, last = recorded[0], recorded[-1]
     for span in store.spans_in(target, first.stream, first.start - _SEAM_SECONDS, first.start)[-1:]:
         first.start = min(first.start, span.end) if span.is_audio else first.start
     for span in store.spans_in(target, last.stream, last.end, last.end + _SEAM_SECONDS)[:1]:

@@ -29,7 +29,7 @@ class Pace:
     def is_unpaced(self) -> bool:
         return self._lead > _LONGEST_BURST_SECONDS
 
-    def hear(self, event: Prediction | Track) -> list[Track]:
+    def update(self, event: Prediction | Track) -> list[Track]:
         """The tracks that are now known to be plays."""
         if isinstance(event, Prediction):
             self._measure(event)

@@ -27,7 +27,7 @@ _STYLE = (
 
 
 def _plays_of(database: sqlite3.Connection, station: Station) -> Iterator[Play]:
-    return plays.starting(database, station.id, station.start, station.end)
+    return plays.starting(database, station.id, station.start, station.end, with_scores=False)
 
 
 def _for_reading(play: Play, zone: tzinfo | None) -> tuple[str, str, str, str]:

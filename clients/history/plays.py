@@ -11,7 +11,7 @@ from ...protocol import Track
 
 @dataclass(frozen=True)
 class Play:
-    """A row of `plays`. A missing genre or title is empty. A later column needs a default, for older formats."""
+    """A row of `plays`, in order. A missing genre or title is empty. A new column needs a default, for older files."""
 
     stream: int
     start: float
@@ -43,7 +43,7 @@ class Play:
         return self.corrected_from is not None
 
     def corrected(self, genre: str) -> "Play":
-        """A person's word has no confidence. The scores stay the model's."""
+        """A corrected genre has no confidence. The scores stay the model's."""
         models_genre = self.corrected_from if self.is_corrected else self.genre
         return replace(self, genre=genre, confidence=None, corrected_from=models_genre)
 
@@ -67,6 +67,7 @@ class Play:
 
 
 _COLUMNS = [column.name for column in fields(Play)]
+_SCORES = _COLUMNS.index("scores")
 _INSERT = f"INSERT INTO plays ({', '.join(_COLUMNS)}) VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
 
 
@@ -77,9 +78,12 @@ def rewrite(database: sqlite3.Connection, old: Iterable[Play], new: Iterable[Pla
         database.execute(_INSERT, vars(play) | {"scores": json.dumps(scores, separators=(",", ":"))})
 
 
-def starting(database: sqlite3.Connection, stream: int, start: float, end: float) -> Iterator[Play]:
-    """Those that start in this time, in order."""
-    return _select(database, "stream = ? AND start >= ? AND start < ? ORDER BY start", stream, start, end)
+def starting(
+    database: sqlite3.Connection, stream: int, start: float, end: float, *, with_scores: bool = True
+) -> Iterator[Play]:
+    """Those that start in this time, in order. Parsing the scores is half of the work."""
+    condition = "stream = ? AND start >= ? AND start < ? ORDER BY start"
+    return _select(database, condition, stream, start, end, with_scores=with_scores)
 
 
 def around(database: sqlite3.Connection, stream: int, start: float, end: float, *, beyond: int = 1) -> list[Play]:
@@ -93,8 +97,8 @@ def last_end(database: sqlite3.Connection, stream: int) -> float:
     return max((play.end for play in around(database, stream, math.inf, math.inf)), default=-math.inf)
 
 
-def _select(database: sqlite3.Connection, condition: str, *values: float) -> Iterator[Play]:
-    rows = database.execute(f"SELECT * FROM plays WHERE {condition}", values)
-    names = [column[0] for column in rows.description]
-    records = (dict(zip(names, row, strict=True)) for row in rows)
-    return (Play(**record | {"scores": json.loads(record["scores"])}) for record in records)
+def _select(database: sqlite3.Connection, condition: str, *values: float, with_scores: bool = True) -> Iterator[Play]:
+    for row in database.execute(f"SELECT * FROM plays WHERE {condition}", values):
+        columns = list(row)
+        columns[_SCORES] = json.loads(row[_SCORES]) if with_scores else {}
+        yield Play(*columns)

@@ -1,9 +1,10 @@
 """What the history says: airtime by period, the log of spans, outages and titles."""
 
+import json
 import math
 import sqlite3
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ Label = tuple[str, str]
 UNKNOWN: Label = "unknown", ""
 _STATE_ORDER = ("music", "speech", "noise", "silence", "outage", "unknown")
 NO_AUDIO = "no audio came"
-# Less is a quick first connection, or a lost packet or two.
+# A shorter outage is only a first connection, or a lost packet or two.
 _SHORTEST_OUTAGE_SECONDS = 1.0
 # A title that returns within this time, as after a break or an outage, is still the same play.
 _SAME_PLAY_SECONDS = 120
@@ -46,8 +47,10 @@ class Station(NamedTuple):
 def streams(database: sqlite3.Connection, names: Sequence[str]) -> list[tuple[int, str, str]]:
     """The id, daemon and name of the streams with these names, or of all."""
     known = database.execute("SELECT * FROM streams ORDER BY name, daemon").fetchall()
-    for name in set(names) - {row[2] for row in known}:
-        raise UsageError(f"the history has no stream {name!r}; {suggest(name, {row[2] for row in known})}")
+    known_names = {name for _, _, name in known}
+    for name in names:
+        if name not in known_names:
+            raise UsageError(f"the history has no stream {name!r}; {suggest(name, known_names)}")
     return [row for row in known if not names or row[2] in names]
 
 
@@ -67,15 +70,12 @@ def stations(
     database: sqlite3.Connection, names: Sequence[str], start: float | None, end: float | None
 ) -> list[Station]:
     """Where a bound is not given, it is the stream's first or last observation. The future is left out."""
-    still_open = {span.stream: span for span in store.open_spans(database)}
     found = []
     for number, daemon, name in streams(database, names):
-        first, last = store.next_start(database, number, -math.inf), store.span_before(database, number, math.inf)
-        spans = [span for span in (last, still_open.get(number)) if span]
-        if spans:
-            its_start = min(first, *(span.start for span in spans)) if start is None else start
-            latest = max(span.end for span in spans)
-            its_end = latest if end is None else min(end, max(latest, time.time()))
+        if observed := store.observed(database, number):
+            first, last = observed
+            its_start = first if start is None else start
+            its_end = last if end is None else min(end, max(last, time.time()))
             if its_start < its_end:
                 found.append(Station(number, daemon, name, its_start, its_end))
     return found
@@ -98,25 +98,42 @@ def airtime(
     period_of[stop - days[0] * QUARTERS_A_DAY :] = -1
     by_day = np.append(place + 1, 0)[period_of].reshape(-1, QUARTERS_A_DAY)  # bin 0 takes what is out of range
 
-    wanted = {station.id for station in chosen}
-    parts: defaultdict[tuple[int, Label], list[tuple[int, bytes]]] = defaultdict(list)
-    stored = database.execute("SELECT day, stream, state, genre, seconds FROM airtime WHERE day BETWEEN ? AND ?", days)
-    still_open = [(*key, seconds.tobytes()) for key, seconds in store.airtime_of(store.open_spans(database)).items()]
-    for day, stream, state, genre, seconds in (*stored, *still_open):
-        if stream in wanted and days[0] <= day <= days[1]:
-            parts[stream, (state, genre)].append((day - days[0], seconds))
+    rows: dict[tuple[int, str, str], int] = {}  # by stream, state and genre
+    sums = np.zeros((0, count + 1))
+    for day, keys, seconds in _daily_airtime(database, {station.id for station in chosen}, *days):
+        its_rows = np.array([rows.setdefault(key, len(rows)) for key in keys])
+        if len(rows) > len(sums):
+            sums = np.pad(sums, ((0, len(rows)), (0, 0)))
+        bins = np.unique(day_bins := by_day[day - days[0]])
+        sums[np.ix_(its_rows, bins)] += seconds @ (day_bins[:, None] == bins).astype(float)
 
     result: dict[int, dict[Label, Array]] = {station.id: {} for station in chosen}
-    for (stream, label), its_parts in parts.items():
-        its_days, blobs = zip(*its_parts, strict=True)
-        sums = np.bincount(by_day[list(its_days)].ravel(), np.frombuffer(b"".join(blobs), "<f4"), count + 1)[1:]
-        if sums.any():
-            result[stream][label] = sums
+    for (stream, state, genre), row in rows.items():
+        if sums[row, 1:].any():
+            result[stream][state, genre] = sums[row, 1:]
     for station in chosen:
         lengths = np.diff((np.array([*starts, stop]) * float(QUARTER)).clip(station.start, station.end))
         unknown = np.bincount(place, lengths) - sum(result[station.id].values())
         result[station.id][UNKNOWN] = np.where(unknown > 0.05, unknown, 0)
     return result
+
+
+def _daily_airtime(
+    database: sqlite3.Connection, streams: set[int], first_day: int, last_day: int
+) -> Iterator[tuple[int, list[tuple[int, str, str]], Array]]:
+    """A UTC day, its streams with their labels, and their seconds as (those, quarter hours). Open spans come last.
+
+    One day at a time, since a year of many stations would take hundreds of megabytes.
+    """
+    among = f"stream IN ({', '.join(map(str, streams))})"
+    query = f"SELECT stream, state, genre, seconds FROM airtime WHERE day = ? AND {among}"
+    for day in range(first_day, last_day + 1):
+        if stored := database.execute(query, (day,)).fetchall():
+            seconds = np.frombuffer(b"".join([row[3] for row in stored]), "<f4")
+            yield day, [row[:3] for row in stored], seconds.reshape(-1, QUARTERS_A_DAY)
+    for (day, stream, state, genre), seconds in store.airtime_of(store.open_spans(database)).items():
+        if stream in streams and first_day <= day <= last_day:
+            yield day, [(stream, state, genre)], seconds[None]
 
 
 def _earliest_start(database: sqlite3.Connection, station: Station) -> float:
@@ -167,12 +184,8 @@ def outages(database: sqlite3.Connection, station: Station) -> list[Outage]:
         touches = stretches and start <= stretches[-1][1]
         stretches.append((stretches.pop()[0] if touches else start, end))
     return [
-        Outage(
-            max(start, station.start),
-            min(end, station.end),
-            causes.cause_of(database, station.id, start, end) or NO_AUDIO,
-        )
-        for start, end in stretches
+        Outage(max(start, station.start), min(end, station.end), cause or NO_AUDIO)
+        for (start, end), cause in zip(stretches, causes.causes_of(database, station.id, stretches), strict=True)
     ]
 
 
@@ -181,8 +194,11 @@ def title_counts(database: sqlite3.Connection, station: Station) -> Counter[str]
     counts: Counter[str] = Counter()
     first_play = math.inf
     if schema.has_plays(database):
-        query = "SELECT title FROM plays WHERE stream = ? AND start >= ? AND start < ? AND title != ''"
-        counts.update(title for (title,) in database.execute(query, (station.id, station.start, station.end)))
+        # As one JSON array, which takes half as long as a row for each play or a GROUP BY.
+        query = """
+            SELECT json_group_array(title) FROM plays WHERE stream = ? AND start >= ? AND start < ? AND title != ''"""
+        (titles,) = database.execute(query, (station.id, station.start, station.end)).fetchone()
+        counts.update(json.loads(titles))
         query = "SELECT coalesce(min(start), ?) FROM plays WHERE stream = ?"
         (first_play,) = database.execute(query, (math.inf, station.id)).fetchone()
     query = """

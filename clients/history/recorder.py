@@ -1,4 +1,4 @@
-"""Events to spans and plays. Only time that an event vouches for is stored, so what nobody observed stays unknown."""
+"""Turns events into spans and plays. Only time that an event covers is stored, and the rest stays unknown."""
 
 import fcntl
 import logging
@@ -15,7 +15,7 @@ from ...common.storage import require_writable
 from ...common.units import HOP_SECONDS
 from ...errors import GenredError
 from ...protocol import Prediction, Status, Track
-from ..board import RIVAL_SECONDS, Key
+from ..board import TAKEOVER_SECONDS, Key
 from ..notices import Message, Restarted
 from . import causes, joining, plays, schema, store
 from .causes import OUTAGE_HEALTHS
@@ -28,7 +28,7 @@ KINDS = ("prediction", "track", "status")
 COMMIT_SECONDS = 1.0
 _MOST_WAITING = 5000
 _MOST_CAUSES = 4
-# The longest that a daemon which is being heard leaves a stream without a hop or a status that says why.
+# A working daemon never leaves a stream this long without a hop or a status, so a longer stretch is not believed.
 _UNBROKEN_SECONDS = 200.0
 # A daemon that runs sends a stream's status every 4 s. Beyond this it was suspended, or its clock stepped.
 _UNOBSERVED_SECONDS = 10.0
@@ -44,7 +44,11 @@ _UNPACED = (
 
 @dataclass(slots=True)
 class _Cursor:
-    """A stream's open span, where the next stored one starts, the last event that was used, and the latest time."""
+    """Where the recorder is in one stream.
+
+    `span` is the open one, which may grow up to `limit`, the start of the next stored span. `last` is the latest event
+    from which time runs on unbroken.
+    """
 
     stream: int
     span: Span | None = None
@@ -86,7 +90,7 @@ class Recorder:
         with schema.transaction(database):
             self._notice_other_writers()
             for message in waiting:
-                self._take(message)
+                self._on_message(message)
             database.execute("DELETE FROM open_spans")
             spans = (cursor.span.row() for cursor in self._cursors.values() if cursor.span)
             database.executemany("INSERT INTO open_spans VALUES (?, ?, ?, ?, ?, ?)", spans)
@@ -117,42 +121,46 @@ class Recorder:
             self._reload(self._cursors[key])
         return self._cursors[key]
 
-    def _take(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         if isinstance(message, Restarted):
             for cursor in self._cursors.values():
-                cursor.last = None if cursor.last and cursor.last.run == message.run else cursor.last
+                if cursor.last and cursor.last.run == message.run:
+                    cursor.last = None
         elif isinstance(message, Prediction | Status | Track):
             last = (cursor := self._cursor((message.daemon, message.stream))).last
-            if last and last.run != message.run and abs(message.time - last.time) < RIVAL_SECONDS:
+            if last and last.run != message.run and abs(message.time - last.time) < TAKEOVER_SECONDS:
                 return
-            self._take_plays(cursor, message)
+            self._add_plays(cursor, message)
             if cursor.pace.is_unpaced:
                 cursor.last, cursor.trackless = None, TracklessTime()
                 return
             if isinstance(message, Prediction):
-                self._hear(cursor, message)
+                self._on_prediction(cursor, message)
             elif isinstance(message, Status):
-                self._hear_status(cursor, message)
-            if stretch := cursor.trackless.hear(message):
+                self._on_status(cursor, message)
+            if stretch := cursor.trackless.update(message):
                 self._trackless.setdefault(cursor.stream, []).append(stretch)
-                self._unsettle(cursor, *stretch)
+                self._mark_unsettled(cursor, *stretch)
 
-    def _take_plays(self, cursor: _Cursor, event: Prediction | Status | Track) -> None:
-        pace = cursor.pace = cursor.pace if cursor.pace.run == event.run else Pace(event.run)
-        for track in () if isinstance(event, Status) else pace.hear(event):
+    def _add_plays(self, cursor: _Cursor, event: Prediction | Status | Track) -> None:
+        if cursor.pace.run != event.run:
+            cursor.pace = Pace(event.run)
+        pace = cursor.pace
+        tracks = [] if isinstance(event, Status) else pace.update(event)
+        for track in tracks:
             if added := joining.add(self._database, plays.Play.of(cursor.stream, track)):
-                self._unsettle(cursor, added.start, added.end)
+                self._mark_unsettled(cursor, added.start, added.end)
         if pace.is_unpaced or (pace.held and isinstance(event, Status) and event.health in FINISHED):
             pace.held.clear()
             if not self._has_warned:
                 self._has_warned = True
                 logging.getLogger(__name__).warning(_UNPACED, event.stream)
 
-    def _unsettle(self, cursor: _Cursor, start: float, end: float) -> None:
+    def _mark_unsettled(self, cursor: _Cursor, start: float, end: float) -> None:
         first, last = self._unsettled.get(cursor.stream, (start, end))
         self._unsettled[cursor.stream] = min(first, start), max(last, end)
 
-    def _hear(self, cursor: _Cursor, event: Prediction) -> None:
+    def _on_prediction(self, cursor: _Cursor, event: Prediction) -> None:
         last, start = cursor.last, event.time - HOP_SECONDS
         if last and last.run == event.run and abs(event.position - last.position - HOP_SECONDS) < 0.01:
             if isinstance(last, Status):  # the outage lasted until this audio
@@ -164,14 +172,15 @@ class Recorder:
         self._observe(cursor, start, event.time, event.state or "outage", event.genre or "", event.title or "")
         cursor.last, cursor.observed_until = event, max(cursor.observed_until, event.time)
 
-    def _hear_status(self, cursor: _Cursor, event: Status) -> None:
+    def _on_status(self, cursor: _Cursor, event: Status) -> None:
         if not event.listening or event.time > cursor.observed_until + _UNOBSERVED_SECONDS:
             cursor.last = None
         last, cursor.observed_until = cursor.last, event.time
         nothing_missed = last and last.run == event.run and last.position == event.position
         if last and nothing_missed and (event.health in OUTAGE_HEALTHS or isinstance(last, Status)):
             # A status that says `live` is sent just after the first hop, which is not outage.
-            self._observe(cursor, last.time, event.time - HOP_SECONDS * (event.health == "live"), "outage")
+            end = event.time - HOP_SECONDS if event.health == "live" else event.time
+            self._observe(cursor, last.time, end, "outage")
         if event.health in OUTAGE_HEALTHS and event.listening:
             if not (isinstance(last, Status) and nothing_missed):
                 cursor.causes.clear()
@@ -215,9 +224,9 @@ class Recorder:
             self._note_new(cursor, start, end)
 
     def _note_new(self, cursor: _Cursor, start: float, end: float) -> None:
-        """Audio comes before its track, except in a replay that fills a hole."""
+        """New audio within or just after a stored play, as from a replay, must take that play's genre."""
         if start < cursor.played_until + SLIVER_SECONDS:
-            self._unsettle(cursor, start, end)
+            self._mark_unsettled(cursor, start, end)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Reports on the history, as tables and CSV."""
 
 import csv
+import io
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -110,15 +111,20 @@ class Shares:
         return Table(title, ["stream", "period", "length", *self.names], rows, text_columns=2)
 
     def write_csv(self, file: TextIO) -> None:
-        writer = csv.writer(file)
-        writer.writerow(["daemon", "stream", "period", "state", "genre", "seconds", "share"])
-        labels = [(state, cell(genre)) for state, genre in self.labels]
+        """Each text is quoted once, since a report may have a million rows that repeat a few."""
+        csv.writer(file).writerow(["daemon", "stream", "period", "state", "genre", "seconds", "share"])
+        periods = [_csv_cells(period) for period in self.periods]
+        labels = [_csv_cells(*label) for label in self.labels]
         for station, seconds, shares in zip(self.stations, self.seconds, self.shares, strict=True):
-            where, used = (cell(station.daemon), cell(station.name)), np.nonzero(seconds)
+            where, used = _csv_cells(station.daemon, station.name), np.nonzero(seconds)
             values = zip(*(part.tolist() for part in (*used, seconds[used], shares[used])), strict=True)
-            writer.writerows(
-                (*where, self.periods[p], *labels[n], f"{length:.1f}", f"{share:.4f}") for p, n, length, share in values
-            )
+            lines = [f"{where},{periods[p]},{labels[n]},{length:.1f},{share:.4f}\r\n" for p, n, length, share in values]
+            file.write("".join(lines))
+
+
+def _csv_cells(*texts: str) -> str:
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(map(cell, texts))
+    return line.getvalue()
 
 
 def is_partial(heard: float) -> bool:

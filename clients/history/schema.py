@@ -58,5 +58,5 @@ def upgrade(database: sqlite3.Connection) -> None:
 
 
 def has_plays(database: sqlite3.Connection) -> bool:
-    """And the causes of outages, which came with them."""
+    """Whether it has the tables `plays` and `causes`."""
     return format_of(database) >= FIRST_WITH_PLAYS

@@ -1,4 +1,4 @@
-"""Rewriting spans so that a play's time counts for its final genre, and the time between plays as a break.
+"""Settling: rewriting spans so that a play's time counts for its final genre, and the time between plays as a break.
 
 Only audio is relabelled. Outages and unknown time stay as they are.
 """
@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from ...common.breaks import NEXT_TRACK, PREVIOUS_TRACK, SLIVER_SECONDS, Run, book
+from ...common.breaks import NEXT_TRACK, PREVIOUS_TRACK, SHORTEST_TRACK_SECONDS, SLIVER_SECONDS, Run, book
 from ...common.units import HOP_SECONDS
 from . import plays, store
 from .plays import Play
@@ -17,8 +17,7 @@ from .store import Span, Stretch
 
 # Stations change a title up to 20 s before or after its track.
 TITLE_SECONDS = 25.0
-_SHORTEST_TRACK_SECONDS = 20.0
-# Enough of a break to judge a jingle or a stray title by what lies beyond it.
+# How much of a break is read on each side of a change, to tell a jingle from a bed and to find a stray title.
 _CONTEXT_SECONDS = 60.0
 
 
@@ -33,7 +32,7 @@ def settle(
     near = plays.around(database, stream, start, end)
     for play in near:
         if play.start <= end and play.end >= start:
-            _give(database, play, play.start, play.end)
+            _assign_to_play(database, play, play.start, play.end)
     for before, after in pairwise([None, *near, None]):
         gap = _Gap(database, before, after, trackless)
         if gap.start < gap.end and gap.start <= end and gap.end >= start:
@@ -80,7 +79,7 @@ class _Gap:
             return False
         follows_play, precedes_play = start == self.start, end == self.end
         if (follows_play or start > audio[0].start) and (precedes_play or end < audio[-1].end):
-            return end - start >= _SHORTEST_TRACK_SECONDS
+            return end - start >= SHORTEST_TRACK_SECONDS
         # It may go on beyond what was heard.
         return end - start >= SLIVER_SECONDS or not (follows_play or precedes_play)
 
@@ -90,7 +89,7 @@ class _Gap:
         lengths = [Run(run[0].state, run[-1].end - run[0].start) for run in runs]
         states = book(lengths, after_track=bool(before), before_track=bool(after))
         if play := {PREVIOUS_TRACK: before, NEXT_TRACK: after}.get(states[0]):
-            _give(self.database, play, min(start, play.start), max(end, play.end))
+            _assign_to_play(self.database, play, min(start, play.start), max(end, play.end))
             return
         spans = _joined(
             [replace(span, state=state, genre="") for run, state in zip(runs, states, strict=True) for span in run]
@@ -119,7 +118,7 @@ def _joined(unbroken: list[Span]) -> list[Span]:
 
 
 def _drop_stray_title(outwards: list[Span], title: str) -> None:
-    """A play's title, come early or left standing, would split the talk beside it, or make a jingle look like it."""
+    """Remove a play's title from the edge of a break, where stations show it early or late. The edge comes first."""
     near: list[Span] = []
     for span in outwards:
         reach = TITLE_SECONDS if near and near[-1].title == title != "" else SLIVER_SECONDS
@@ -131,7 +130,7 @@ def _drop_stray_title(outwards: list[Span], title: str) -> None:
         span.title = kept
 
 
-def _give(database: sqlite3.Connection, play: Play, start: float, end: float) -> None:
+def _assign_to_play(database: sqlite3.Connection, play: Play, start: float, end: float) -> None:
     """Count this time for a play, in one span with any sliver that it was given before."""
     own = Span(play.stream, start, end, "music", play.genre, play.title)
     for span in store.spans_in(database, play.stream, start, end):

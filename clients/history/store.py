@@ -142,7 +142,7 @@ def rewrite(database: sqlite3.Connection, old: list[Span], new: list[Span]) -> N
 
 
 def _recount(database: sqlite3.Connection, changed: list[Span]) -> None:
-    """Sum the quarter hours of these spans afresh. Subtracting floats would leave crumbs of genres that are gone."""
+    """Sum the quarter hours of these spans afresh. Subtracting floats would leave traces of genres that are gone."""
     first = math.floor(min(span.start for span in changed) / QUARTER)
     stop = math.ceil(max(span.end for span in changed) / QUARTER)
     start, end = first * QUARTER, stop * QUARTER
@@ -198,6 +198,15 @@ def span_before(database: sqlite3.Connection, stream: int, time: float) -> Span 
     """The last closed span that starts at or before `time`."""
     query = "SELECT * FROM closed_spans WHERE stream = ? AND start <= ? ORDER BY start DESC LIMIT 1"
     return Span(*row) if (row := database.execute(query, (stream, time)).fetchone()) else None
+
+
+def observed(database: sqlite3.Connection, stream: int) -> Stretch | None:
+    """From the stream's first observation to its last."""
+    latest = [span for span in (span_before(database, stream, math.inf), open_span(database, stream)) if span]
+    if not latest:
+        return None
+    first = min(next_start(database, stream, -math.inf), *(span.start for span in latest))
+    return first, max(span.end for span in latest)
 
 
 def next_start(database: sqlite3.Connection, stream: int, time: float) -> float:

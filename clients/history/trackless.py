@@ -4,7 +4,7 @@ from ...common.units import HOP_SECONDS
 from ...protocol import Prediction, Status, Track
 from .store import Stretch
 
-# By then the daemon has sent any track that the music was in.
+# This long after music stops, the daemon has sent any track that the music was in.
 _JUDGED_SECONDS = 30.0
 FINISHED = ("ended", "failed", "removed")
 
@@ -17,7 +17,7 @@ class TracklessTime:
         self._since: float | None = None
         self._music_position = 0.0
 
-    def hear(self, event: Prediction | Status | Track) -> Stretch | None:
+    def update(self, event: Prediction | Status | Track) -> Stretch | None:
         """The stretch that this event shows to be trackless, if any."""
         since = self._since
         if isinstance(event, Prediction):

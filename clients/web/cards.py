@@ -1,4 +1,4 @@
-"""What the page shows of each stream: its row, and a ribbon of its past."""
+"""What the page shows of each stream: its current state, and a ribbon, which is a timeline of its labels."""
 
 import secrets
 import time

@@ -9,7 +9,7 @@ from ..colours import NOT_GENRES
 from ..history import schema
 from ..history.correcting import correct, known_spelling
 from ..history.store import open_history
-from .past import Name, Past, require_play
+from .history_view import HistoryView, StationName, require_play
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
 
@@ -25,7 +25,7 @@ def why_not_local(request: web.Request) -> str | None:
 
 
 def why_not_own_page(request: web.Request) -> str | None:
-    """A browser sets these headers itself, and sends JSON to another site only by its leave, which is never given."""
+    """Against CSRF: a browser sets these headers itself, and cross-site JSON needs CORS, which is never granted."""
     is_own = (
         request.headers.get("Origin") == f"http://{request.headers.get('Host')}"
         and request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
@@ -34,17 +34,17 @@ def why_not_own_page(request: web.Request) -> str | None:
     return None if is_own else "corrections are accepted only from genred's own page"
 
 
-def apply(past: Past, name: Name, at: float, text: str) -> dict[str, str | bool]:
+def apply(view: HistoryView, name: StationName, at: float, text: str) -> dict[str, str | bool]:
     """If the excerpt cannot be filed, the history stays as it was."""
     if (genre := genre_name(text)) in (*NOT_GENRES, "music"):
         raise UsageError(f"genred uses {genre!r} for what has no genre; choose another name")
-    with open_history(past.path) as database:  # opening it to write would make a history where one has gone
+    with open_history(view.path) as database:  # opening it to write would make a history where one has gone
         require_play(database, name, at)
-    with open_history(past.path, write=True) as database, schema.transaction(database):
+    with open_history(view.path, write=True) as database, schema.transaction(database):
         play = require_play(database, name, at)
         genre = known_spelling(database, play, genre)
         play = correct(database, play, genre)
-        excerpt = past.excerpt_of(name, play)
-        if past.keep and excerpt:
-            file_excerpt(past.keep, excerpt, genre)
+        excerpt = view.excerpt_of(name, play)
+        if view.keep and excerpt:
+            file_excerpt(view.keep, excerpt, genre)
     return {"genre": genre, "filed": bool(excerpt)}

@@ -1,4 +1,4 @@
-"""The page's requests about the past. Each is answered in a thread, so that the disk never holds up the events."""
+"""The page's requests about the history. Each is answered in a thread, so that the disk never holds up the events."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from ...errors import GenredError, UsageError
 from ..colours import Palette
 from ..history.store import DAY
 from . import corrections
-from .past import Name, NotRecordedError, Past
+from .history_view import HistoryView, NotRecordedError, StationName
 
 _OVERVIEW_HOURS = ("0", "6", "24", "168")
 _LONGEST_SECONDS = 8 * DAY
@@ -24,8 +24,8 @@ _Result = TypeVar("_Result")
 class HistoryRoutes:
     """`behind_proxy` turns corrections off, since the proxy's visitors could pass for this machine's."""
 
-    def __init__(self, past: Past | None, palette: Palette, *, behind_proxy: bool) -> None:
-        self._given_past, self._palette, self._behind_proxy = past, palette, behind_proxy
+    def __init__(self, view: HistoryView | None, palette: Palette, *, behind_proxy: bool) -> None:
+        self._given_view, self._palette, self._behind_proxy = view, palette, behind_proxy
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -37,31 +37,31 @@ class HistoryRoutes:
         ]
 
     @property
-    def _past(self) -> Past:
-        if not self._given_past:
+    def _view(self) -> HistoryView:
+        if not self._given_view:
             raise web.HTTPNotFound(text="start genred web with --history\n")
-        return self._given_past
+        return self._given_view
 
     async def _overview(self, request: web.Request) -> web.StreamResponse:
         if (hours := request.query.get("hours", "24")) not in _OVERVIEW_HOURS:
             raise web.HTTPBadRequest(text=f"hours is one of {', '.join(_OVERVIEW_HOURS)}\n")
-        return self._coloured(await _read(self._past.overview, int(hours)))
+        return self._coloured(await _read(self._view.overview, int(hours)))
 
     async def _station(self, request: web.Request) -> web.StreamResponse:
         start, end = _number(request.query, "from"), _number(request.query, "to")
         if not 0 < end - start <= _LONGEST_SECONDS:
             raise web.HTTPBadRequest(text=f"to is after from, by at most {_LONGEST_SECONDS // DAY} days\n")
-        return self._coloured(await _read(self._past.station, _name(request.query), start, end))
+        return self._coloured(await _read(self._view.station, _name(request.query), start, end))
 
     async def _plays(self, request: web.Request) -> web.StreamResponse:
         query = request.query
         start, end, most = _number(query, "from", 0), _number(query, "to", _LAST_TIME), _number(query, "most", 100)
         search = query.get("search", "")
-        found = await _read(self._past.plays, _name(query), start, end, search, min(int(most), _MOST_PLAYS))
-        return self._coloured(found | {"refusal": self._refusal(request), "keeps": bool(self._past.keep)})
+        found = await _read(self._view.plays, _name(query), start, end, search, min(int(most), _MOST_PLAYS))
+        return self._coloured(found | {"refusal": self._refusal(request), "keeps": bool(self._view.keep)})
 
     async def _excerpt(self, request: web.Request) -> web.StreamResponse:
-        path = await _read(self._past.excerpt, _name(request.query), _number(request.query, "at"))
+        path = await _read(self._view.excerpt, _name(request.query), _number(request.query, "at"))
         # The policy stops another site from playing what a microphone heard.
         headers = {"Content-Type": MEDIA_TYPE, "Cross-Origin-Resource-Policy": "same-origin"}
         return web.FileResponse(path, headers=headers)
@@ -77,7 +77,7 @@ class HistoryRoutes:
             raise web.HTTPBadRequest(text="send a JSON object with daemon, stream, at and genre\n")
         wanted = _name(body), _number(body, "at"), _text(body, "genre")
         try:
-            return web.json_response(await asyncio.to_thread(corrections.apply, self._past, *wanted))
+            return web.json_response(await asyncio.to_thread(corrections.apply, self._view, *wanted))
         except GenredError as error:
             failures = {NotRecordedError: web.HTTPNotFound, UsageError: web.HTTPBadRequest}
             raise failures.get(type(error), web.HTTPServiceUnavailable)(text=f"{error}\n") from None
@@ -102,8 +102,8 @@ async def _read(query: Callable[..., _Result], *arguments: object) -> _Result:
         raise web.HTTPServiceUnavailable(text="the history cannot be read\n") from None
 
 
-def _name(values: Mapping[str, Any]) -> Name:
-    return Name(_text(values, "daemon"), _text(values, "stream"))
+def _name(values: Mapping[str, Any]) -> StationName:
+    return StationName(_text(values, "daemon"), _text(values, "stream"))
 
 
 def _text(values: Mapping[str, Any], key: str) -> str:

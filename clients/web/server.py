@@ -19,11 +19,11 @@ from ..history.store import open_history
 from ..subscriber import AsyncSubscriber
 from .cards import Cards
 from .history_routes import HistoryRoutes
-from .past import Past
+from .history_view import HistoryView
 
 log = logging.getLogger(__name__)
 
-MOST_LISTENERS = 100
+MOST_EVENT_CLIENTS = 100
 _MOST_BEHIND_BYTES = 8 << 20
 _GATHER_SECONDS = 0.02
 _STATIC = Path(__file__).parent / "static"
@@ -35,8 +35,8 @@ _HEADERS = {
 
 
 @dataclass(eq=False)
-class _Listener:
-    """`topics` are the prefixes of the events that it wants."""
+class _EventClient:
+    """A reader of the server-sent events. `topics` are the prefixes that it wants."""
 
     request: web.Request
     topics: tuple[str, ...]
@@ -68,7 +68,7 @@ def _check_paths(history: Path | None, keep: Path | None) -> None:
 
 
 class Site:
-    """Binds when made."""
+    """The web server. It binds its port when it is made, so that `url` is known before it runs."""
 
     def __init__(
         self,
@@ -97,9 +97,9 @@ class Site:
         self._hosts, self._has_history = (*hosts, *own), bool(history)
         self._cards = Cards(palette := Palette())
         self._history = HistoryRoutes(
-            Past(history, keep, streams) if history else None, palette, behind_proxy=bool(hosts)
+            HistoryView(history, keep, streams) if history else None, palette, behind_proxy=bool(hosts)
         )
-        self._listeners: set[_Listener] = set()
+        self._event_clients: set[_EventClient] = set()
 
     def run(self, subscriber: AsyncSubscriber) -> None:
         """Until SIGINT or SIGTERM."""
@@ -139,12 +139,12 @@ class Site:
     async def _follow(self, subscriber: AsyncSubscriber) -> None:
         while True:
             self._cards.update(messages := await subscriber.drain())
-            if self._listeners:
+            if self._event_clients:
                 events = [
                     (message.topic, _data(to_json(message))) for message in messages if isinstance(message, Event)
                 ]
-                for listener in self._listeners:
-                    listener.send(b"".join(data for topic, data in events if topic.startswith(listener.topics)))
+                for client in self._event_clients:
+                    client.send(b"".join(data for topic, data in events if topic.startswith(client.topics)))
             await asyncio.sleep(_GATHER_SECONDS)
 
     async def _page(self, _: web.Request) -> web.StreamResponse:
@@ -159,20 +159,20 @@ class Site:
         return web.json_response(changes | {"history": self._has_history})
 
     async def _stream(self, request: web.Request) -> web.StreamResponse:
-        if len(self._listeners) >= MOST_LISTENERS:
-            raise web.HTTPServiceUnavailable(text=f"more than {MOST_LISTENERS} listeners\n")
-        listener = _Listener(request, tuple(request.query.getall("topic", [""])))
-        listener.send(b"retry: 1000\n\n")
+        if len(self._event_clients) >= MOST_EVENT_CLIENTS:
+            raise web.HTTPServiceUnavailable(text=f"more than {MOST_EVENT_CLIENTS} clients\n")
+        client = _EventClient(request, tuple(request.query.getall("topic", [""])))
+        client.send(b"retry: 1000\n\n")
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
-        self._listeners.add(listener)
+        self._event_clients.add(client)
         try:
             await response.prepare(request)
-            while await listener.wake.wait():
-                listener.wake.clear()
-                data, listener.waiting = listener.waiting, bytearray()
+            while await client.wake.wait():
+                client.wake.clear()
+                data, client.waiting = client.waiting, bytearray()
                 await response.write(data)
         except ConnectionError:
             pass
         finally:
-            self._listeners.discard(listener)
+            self._event_clients.discard(client)
         return response

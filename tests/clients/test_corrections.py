@@ -67,11 +67,11 @@ def test_an_outage_keeps_its_first_few_causes_until_it_is_forgotten(tmp_path):
     for number, status in enumerate(event for event in events if event.kind == "status"):
         status.detail = f"try {number}" if number > 5 else ""
     with store.open_history(record(tmp_path / "history.db", events), write=True) as database:
-        assert causes.cause_of(database, 1, midnight - 80, midnight - 60) == "stalled"
-        assert causes.cause_of(database, 1, midnight - 40, midnight + 40) == "try 6; then try 7; then try 8"
+        outages = [(midnight - 80, midnight - 60), (midnight - 55, midnight - 50), (midnight - 40, midnight + 40)]
+        assert causes.causes_of(database, 1, outages) == ["stalled", "", "try 6; then try 7; then try 8"]
         store.forget_before(database, int(midnight // store.DAY))
         assert database.execute("SELECT count(*) FROM causes WHERE time < ?", (midnight,)).fetchone() == (0,)
-        assert causes.cause_of(database, 1, midnight, midnight + 40).startswith("try")
+        assert causes.causes_of(database, 1, [(midnight, midnight + 40)])[0].startswith("try")
 
 
 def test_only_the_page_itself_on_loopback_may_correct(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from genred.clients.history import store
+from genred.clients.web.history_view import HistoryView
 from genred.models import load_model
 from support.http import get
 from support.music import music
@@ -186,6 +187,13 @@ def test_a_history_that_fails_to_load_says_so_and_recovers(page, tmp_path):
         moved.rename(path)
         expect(page.locator("#recorded .reach")).to_contain_text("polka")
         expect(page.locator("#alarm")).not_to_contain_text("history")
+
+
+def test_a_genre_that_is_named_like_a_state_loses_no_time_in_the_overview(tmp_path):
+    parts = (3 * 3600, 2 * 3600, "music", "speech"), (2 * 3600, 3600, "speech", ""), (3600, 0, "music", "jazz")
+    (stream,) = HistoryView(history(tmp_path / "history.db", *parts)).overview(6)["streams"]
+    shares = dict(stream["shares"])
+    assert shares["speech"] == pytest.approx(2 * shares["jazz"], abs=0.001)
 
 
 def test_a_slow_reply_does_not_land_under_another_range(page, tmp_path):

@@ -10,7 +10,7 @@ from support.http import Server
 from support.needs import program
 
 
-def test_a_private_authority_as_openssl_makes_it_is_trusted_only_when_given(tmp_path):
+def test_a_private_authority_as_openssl_makes_it_is_trusted_only_when_given(tmp_path, monkeypatch):
     def certificate(name, *options):
         key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
         command = [program("openssl"), "req", "-x509", *key, "-subj", f"/CN={name}", "-out", f"{name}.pem", *options]
@@ -24,3 +24,9 @@ def test_a_private_authority_as_openssl_makes_it_is_trusted_only_when_given(tmp_
         assert urlopen(server.url, context=verifying_context(str(tmp_path / "ca.pem"))).read() == b"heard"
         with pytest.raises(URLError, match="CERTIFICATE_VERIFY_FAILED"):
             urlopen(server.url, context=verifying_context())
+
+        certificate("other")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))  # now it is the system's
+        assert urlopen(server.url, context=verifying_context(str(tmp_path / "other.pem"))).read() == b"heard"
+        with pytest.raises(URLError, match="CERTIFICATE_VERIFY_FAILED"):
+            urlopen(server.url, context=verifying_context(str(tmp_path / "other.pem"), only=True))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...common.excerpts import find_excerpt
 from ...errors import GenredError
-from ..history import browsing, queries, schema
+from ..history import browsing, queries, schema, store
 from ..history.correcting import corrected_genres
 from ..history.plays import Play
 from ..history.store import QUARTER, Span, Stretch, open_history
@@ -30,13 +30,13 @@ class NotRecordedError(GenredError):
     """The history has no such station, play or excerpt."""
 
 
-class Name(NamedTuple):
+class StationName(NamedTuple):
     daemon: str
     stream: str
 
 
 @dataclass(frozen=True)
-class Past:
+class HistoryView:
     """`keep` is the folder of excerpts, and `names` are the overview's streams, if not all.
 
     Each answer lists its `labels`, for the caller to colour.
@@ -58,7 +58,7 @@ class Past:
                 {
                     "daemon": station.daemon,
                     "stream": station.name,
-                    "last": (browsing.observed(database, station.id) or (None, None))[1],
+                    "last": (store.observed(database, station.id) or (None, None))[1],
                     "ribbon": ribbon,
                     "shares": _shares(seconds),
                     "marks": _marks(_outages(database, station), (now - start) / _CARD_PARTS),
@@ -67,11 +67,11 @@ class Past:
             ]
         return {"streams": streams, "labels": {"outage", *(label for _, seconds in summaries for label in seconds)}}
 
-    def station(self, name: Name, start: float, end: float) -> dict[str, Any]:
+    def station(self, name: StationName, start: float, end: float) -> dict[str, Any]:
         """The period is narrowed to the time since the station was first heard, up to now."""
         with open_history(self.path) as database:
             stream = require_stream(database, name)
-            first, last = browsing.observed(database, stream) or (start, start)
+            first, last = store.observed(database, stream) or (start, start)
             now = last if time.time() < last + _RECORDER_LAG_SECONDS else time.time()
             station = queries.Station(stream, *name, max(start, first), min(end, now))
             spans = list(queries.spans(database, station)) if station.start < station.end else []
@@ -90,7 +90,7 @@ class Past:
             "labels": {"outage", *seconds},
         }
 
-    def plays(self, name: Name, start: float, end: float, search: str, most: int) -> dict[str, Any]:
+    def plays(self, name: StationName, start: float, end: float, search: str, most: int) -> dict[str, Any]:
         """`genres` are those to offer for a correction: the models' and the person's own."""
         with open_history(self.path) as database:
             stream = require_stream(database, name)
@@ -105,28 +105,28 @@ class Past:
             "labels": {genre or "unsure" for genre in genres},
         }
 
-    def excerpt(self, name: Name, at: float) -> Path:
+    def excerpt(self, name: StationName, at: float) -> Path:
         with open_history(self.path) as database:
             play = require_play(database, name, at)
         if not (excerpt := self.excerpt_of(name, play)):
             raise NotRecordedError("this play has no excerpt")
         return excerpt
 
-    def excerpt_of(self, name: Name, play: Play) -> Path | None:
+    def excerpt_of(self, name: StationName, play: Play) -> Path | None:
         return self.keep and find_excerpt(self.keep, *name, play.start, play.end)
 
-    def _describe(self, name: Name, play: Play) -> dict[str, Any]:
+    def _describe(self, name: StationName, play: Play) -> dict[str, Any]:
         shown = ("start", "end", "title", "genre", "confidence", "tempo", "energy", "corrected_from")
         return {field: getattr(play, field) for field in shown} | {"excerpt": bool(self.excerpt_of(name, play))}
 
 
-def require_stream(database: sqlite3.Connection, name: Name) -> int:
+def require_stream(database: sqlite3.Connection, name: StationName) -> int:
     if (stream := browsing.find_stream(database, *name)) is None:
         raise NotRecordedError("the history has nothing of this station")
     return stream
 
 
-def require_play(database: sqlite3.Connection, name: Name, at: float) -> Play:
+def require_play(database: sqlite3.Connection, name: StationName, at: float) -> Play:
     if not (play := browsing.play_at(database, require_stream(database, name), at)):
         raise NotRecordedError("the history has no play at that time")
     return play
@@ -154,7 +154,7 @@ def _from_airtime(database: sqlite3.Connection, stations: list[queries.Station])
         seconds = np.array(list(airtime[station.id].values()))
         commonest = zip(starts, seconds.argmax(axis=0), strict=True)
         ribbon = _without_repeats((start * QUARTER, labels[index]) for start, index in commonest)
-        summaries.append((ribbon, Counter(dict(zip(labels, seconds.sum(axis=1).tolist(), strict=True)))))
+        summaries.append((ribbon, _totals(zip(labels, seconds.sum(axis=1).tolist(), strict=True))))
     return summaries
 
 
@@ -163,9 +163,13 @@ def _label(span: Span) -> str:
 
 
 def _seconds(spans: Iterable[Span]) -> Counter[str]:
+    return _totals((_label(span), span.seconds) for span in spans)
+
+
+def _totals(parts: Iterable[tuple[str, float]]) -> Counter[str]:
     seconds: defaultdict[str, float] = defaultdict(float)
-    for span in spans:
-        seconds[_label(span)] += span.seconds
+    for label, length in parts:
+        seconds[label] += length
     return Counter(seconds)
 
 
