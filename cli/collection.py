@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..audio.folders import audio_names, expand
 from ..errors import GenredError, UsageError
-from ..library.index import in_bulk
+from ..library.index import without_gc
 
 
 def buffer_output() -> None:
@@ -16,14 +16,14 @@ def buffer_output() -> None:
         sys.stdout.reconfigure(line_buffering=False, write_through=False)
 
 
-@in_bulk()
+@without_gc()
 def named_files(paths: Sequence[Path]) -> list[str]:
     if not (files := expand(paths)):
         raise GenredError(f"there are no audio files in {', '.join(map(str, paths))}")
     return files
 
 
-@in_bulk()
+@without_gc()
 def library_files(library: Path) -> list[str]:
     if not library.exists():
         raise UsageError(f"{library} does not exist; give a folder of audio, or a manifest CSV")

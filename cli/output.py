@@ -10,7 +10,7 @@ from ..daemon.settings import DaemonSettings
 log = logging.getLogger(__name__)
 
 _QUEUED_BYTES = 4 << 20
-# More than an engine's events for one stream in one round, which may come after the engines were told to wait.
+# Room for one stream's last batch of events, which may come after the engines were told to wait.
 _BYTES_A_ROUND = 64 << 10
 _LAST_SECONDS = 0.5
 
@@ -18,8 +18,8 @@ _LAST_SECONDS = 0.5
 class Output:
     """Replaces sys.stdout with a spool, so that printing never holds up an event.
 
-    A run of only recordings is a filter: it ends when its reader does, and fails if a line is lost. Unpaced, it also
-    goes at its reader's pace. Any other run is a daemon, whose product is its events; it goes on regardless.
+    A run of only recordings acts as a Unix filter: it ends when its reader does, and fails if a line is lost.
+    Unpaced, it also goes at its reader's pace. Any other run is a daemon, which goes on publishing regardless.
     """
 
     def __init__(self, settings: DaemonSettings) -> None:

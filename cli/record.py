@@ -10,12 +10,15 @@ from . import options, running
 @click.command()
 @options.database
 @click.option(
-    "--keep-days", metavar="N", type=click.IntRange(1, 100_000), help="Delete older days. By default all are kept."
+    "--keep-days",
+    metavar="N",
+    type=click.IntRange(1, 100_000),
+    help="Delete what is over N days old. By default, nothing.",
 )
 @options.subscription
-@click.option("--file", "from_files", is_flag=True, help="The arguments are recordings that follow on, not endpoints.")
+@click.option("--file", "from_files", is_flag=True, help="The arguments are consecutive recordings, not endpoints.")
 @click.option("--at", metavar="TIME", help='With --file: when the first began, such as "2026-03-01 06:00".')
-@click.option("--tz", "zone_name", metavar="ZONE", help="With --file: the zone of --at. By default, this machine's.")
+@click.option("--tz", "zone_name", metavar="ZONE", help="With --file: the time zone of --at. By default, local.")
 @options.model
 def record(
     database: Path,
@@ -26,11 +29,17 @@ def record(
     model: str | None,
     **subscription: Any,
 ) -> None:
-    """Keep plays, genres, titles and outages in SQLite, for `genred report`.
+    """Keep an airplay history in SQLite: the tracks, genres, titles and outages of each stream.
 
-    It follows daemons, or files recordings under their broadcast time:
+    It stores no audio, and runs until it is stopped. `genred report` and `genred web --history` read the database. Each
+    ENDPOINT is the address of a daemon (`genred run`); the default is tcp://127.0.0.1:5577.
+
+    With --file, it needs no daemon: the arguments are then audio files, which it analyses as one broadcast that began
+    --at a given time, and adds to one --stream's history.
 
     \b
+    Examples:
+      genred record --db genred.db --keep-days 400
       genred record --file show.mp3 --at "2026-03-01 06:00" --stream radio1
     """
     if not from_files:

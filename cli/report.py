@@ -14,17 +14,19 @@ from . import options
     type=click.Choice(["hour", "day", "week", "daypart", "total"]),
     help="The period of a row of shares.  [default: day]",
 )
-@click.option("--from", "start", metavar="DATE", help="The first day, such as 2027-03-01.")
-@click.option("--to", "end", metavar="DATE", help="The last day.")
-@click.option("--tz", "zone_name", metavar="ZONE", help="Such as Europe/Berlin. By default, this machine's.")
+@click.option("--from", "start", metavar="DATE", help="The start, such as 2027-03-01 or 2027-03-01T06:00.")
+@click.option("--to", "end", metavar="DATE", help="The last day to include, or the time at which to stop.")
+@click.option("--tz", "zone_name", metavar="ZONE", help="A time zone, such as Europe/Berlin. By default, local.")
 @options.streams
-@click.option("--log", is_flag=True, help="List the titles and genres with their times, instead of shares.")
-@click.option("--plays", is_flag=True, help="List the tracks that were played, instead of shares.")
-@click.option("--outages", is_flag=True, help="List the outages, instead of shares.")
-@click.option("--titles", is_flag=True, help="List the titles, the most played first, instead of shares.")
+@click.option("--log", is_flag=True, help="List every change of genre, state or title, with its time.")
+@click.option("--plays", is_flag=True, help="List the tracks that were played, with genre, tempo and mood.")
+@click.option("--outages", is_flag=True, help="List the times without audio, and their causes.")
+@click.option("--titles", is_flag=True, help="List the titles, the most played first.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @options.as_json("each of the --plays as a line of JSON")
-@click.option("--html", metavar="F.html", type=options.PATH, help="Write a page with charts, or with the --plays.")
+@click.option(
+    "--html", metavar="F.html", type=options.PATH, help="Write the shares with charts, or the --plays, as a page."
+)
 def report(
     database: Path,
     by: Literal["hour", "day", "week", "daypart", "total"] | None,
@@ -40,7 +42,17 @@ def report(
     as_json: bool,
     html: Path | None,
 ) -> None:
-    """Show each station's share of airtime by genre, speech, silence and outage, or list what it played."""
+    """Report each station's share of airtime by genre, speech, silence and outage, or list what it played.
+
+    It reads the database that `genred record` keeps. By default it prints a summary of each station, and then the
+    shares for each day of the whole history. --log, --plays, --outages and --titles each print a list instead.
+
+    \b
+    Examples:
+      genred report --from 2027-03-01 --to 2027-03-31 --html march.html
+      genred report --by hour --stream radio1 --csv
+      genred report --plays --from 2027-03-01T06:00
+    """
     import sys
 
     from ..clients.history import listings, periods, play_report, queries, schema

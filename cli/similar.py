@@ -15,7 +15,16 @@ from . import options, running
 @options.as_json("a line of JSON for each track")
 @options.jobs
 def similar(query: Path, library: Path, model: str | None, top: int, as_json: bool, jobs: int | None) -> None:
-    """List the tracks that sound most like a file. LIBRARY is a folder or a manifest, and is listened to once."""
+    """List the tracks in a library that sound most like a file.
+
+    QUERY is an audio file. LIBRARY is a folder of audio, or a manifest: a CSV file with the columns path and genre.
+    Each line has a track's Hellinger distance from the query, from 0 (the same) to 1 (nothing in common), nearest
+    first. Results are cached in an index, so only new and changed files are analysed.
+
+    \b
+    Example:
+      genred similar song.mp3 ~/Music --top 5
+    """
     import json
     from itertools import islice
 

@@ -42,10 +42,10 @@ class TagReport:
 
 
 def _describe(outcome: Outcome) -> str:
-    _, verdict, old, changes, _ = outcome
-    assert verdict
-    if verdict.state != "music":
-        return f"no change: {verdict.state}"
+    _, result, old, changes, _ = outcome
+    assert result
+    if result.state != "music":
+        return f"no change: {result.state}"
     if not changes:
         return "no change"
     parts = [

@@ -12,23 +12,21 @@ from . import options, running
     "--exec",
     "command",
     metavar="COMMAND",
-    help="Run this at the start and on each change, with $GENRED_GENRE and more set.",
+    help="Run this in a shell, instead of showing the events.",
 )
-@click.option(
-    "--dwell", metavar="S", type=float, default=0, help="With --exec: wait until a change has lasted this long."
-)
+@click.option("--dwell", metavar="S", type=float, default=0, help="With --exec: seconds that a change must last first.")
 @click.option(
     "--genre",
     "genres",
     metavar="NAME",
     multiple=True,
-    help="With --exec: only this genre, state or health. Repeatable.",
+    help="With --exec: run only for this label; `dead` is silence, noise or a lost stream. Repeatable.",
 )
 @click.option(
     "--when",
     metavar="CONDITION",
     multiple=True,
-    help="With --exec: when this begins to hold, such as 'energy>0.7'; or tempo, valence, level, confidence. "
+    help="With --exec: run when tempo, energy, valence, level or confidence crosses a threshold, as in 'energy>0.7'. "
     "Repeatable; all must hold.",
 )
 @click.option("--on-end", metavar="COMMAND", help="Run this when --when or --genre no longer matches.")
@@ -42,7 +40,21 @@ def watch(
     on_end: str | None,
     **subscription: Any,
 ) -> None:
-    """Subscribe to daemons and show what they hear, or run a command when it changes."""
+    """Show what daemons detect, or run a shell command when that changes.
+
+    On a terminal it shows a live table of the streams, and elsewhere a line for each change and each track. Each
+    ENDPOINT is the address of a daemon (`genred run`); the default is tcp://127.0.0.1:5577.
+
+    With --exec, it runs a command for each stream's first label and for each new one. The label is the genre; or else
+    the state: music, speech, noise or silence; or else the stream's health, such as stalled. The command gets it as
+    $GENRED_LABEL, beside $GENRED_STREAM, $GENRED_TEMPO, $GENRED_ENERGY and others.
+
+    \b
+    Examples:
+      genred watch
+      genred watch --dwell 10 --exec 'echo "$GENRED_STREAM: $GENRED_LABEL"'
+      genred watch --when 'energy>0.7' --exec 'strobe on' --on-end 'strobe off'
+    """
     from ..clients.conditions import Condition
 
     require_range("--dwell", dwell, 0, 86_400)

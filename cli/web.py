@@ -8,19 +8,31 @@ from . import options, running
 
 @click.command()
 @click.option("--listen", metavar="[HOST:]PORT", default="127.0.0.1:8577", help="Where to serve the page.")
+@click.option("--history", metavar="FILE", type=options.PATH, help="The database that `genred record` writes.")
+@click.option("--keep", metavar="DIR", type=options.PATH, help="The folder of excerpts that `genred run --keep` fills.")
 @click.option(
-    "--history", metavar="FILE", type=options.PATH, help="A database of `genred record`, for what played earlier."
+    "--allow-host",
+    "hosts",
+    metavar="NAME",
+    multiple=True,
+    help="Also answer to this host name, as behind a reverse proxy. It turns corrections off. Repeatable.",
 )
-@click.option("--keep", metavar="DIR", type=options.PATH, help="The daemon's folder of excerpts, to hear and file.")
-@click.option(
-    "--allow-host", "hosts", metavar="NAME", multiple=True, help="A further host name to answer to. Repeatable."
-)
-@click.option("--insecure", is_flag=True, help="Let anyone on the network read the page.")
+@click.option("--insecure", is_flag=True, help="Allow a --listen address that other machines can reach.")
 @options.subscription
 def web(
     listen: str, history: Path | None, keep: Path | None, hosts: tuple[str, ...], insecure: bool, **subscription: Any
 ) -> None:
-    """Serve a live page with a card for each stream, and a view of its past."""
+    """Serve a web page that shows each stream's genre, tempo and mood, live.
+
+    With --history, it also shows each station's earlier plays and outages, and lets you correct a play's genre from
+    this machine. With --keep too, you can listen to an excerpt of each play. The page has no login. Each ENDPOINT is
+    the address of a daemon (`genred run`); the default is tcp://127.0.0.1:5577.
+
+    \b
+    Examples:
+      genred web
+      genred web --history genred.db --keep excerpts
+    """
     from ..clients.subscriber import AsyncSubscriber
     from ..common.system import start_logging
 

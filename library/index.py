@@ -1,7 +1,7 @@
-"""The index: what each model made of each file, so that only new and changed files are heard.
+"""The index: a cache of each model's results for each file, so that only new and changed files are analysed.
 
-A file's name leads to the digest of its bytes, for as long as its stamp is the same. Results are kept by that digest,
-so a file that was moved, copied or touched is read again, but not heard.
+A path maps to the digest of the file's bytes, for as long as its stamp (size, mtime and ctime) is the same. Results are
+keyed by that digest, so a file that was moved, copied or touched is hashed again, but not analysed.
 """
 
 import gc
@@ -16,44 +16,46 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from ..common.pages import counted
 from ..common.parallel import map_files
 from ..common.storage import cache_folder
 from ..errors import AudioError, ModelError
 from ..models.catalogue import DEFAULT_MODEL, load_model, locate_model
 from ..models.model import Model
-from .hearing import PARTS, Part, Verdict, hear, read_verdict
+from .analysis import PARTS, Part, Result, analyse, read_result
 from .store import Store
 
 _PACKAGE = Path(__file__).parents[1]
-# Whatever a result rests on besides the model's file. A number to raise by hand would one day be forgotten.
-_HEARING_CODE = (
-    *(f"audio/{name}.py" for name in ("container", "decode", "downmix", "hops", "id3", "links")),
+# A change to any of these files invalidates the results. A version number to raise by hand would one day be forgotten.
+_ANALYSIS_CODE = (
+    "audio/**/*.py",
     "features/**/*.py",
     "models/*.py",
     "models/character/*.py",
     "models/character/*.joblib",
-    "library/hearing.py",
+    "library/analysis.py",
+    "common/genres.py",
     "common/units.py",
 )
 _FILES, _RETAGGED = "files", "retagged"
-# The time of the last change to the inode is there because tag editors can put the time of modification back.
+# Size, mtime and ctime. The last is needed because tag editors can restore the mtime.
 _STAMP = struct.Struct("qdd")
 _DIGEST_BYTES = 16
 _PROGRESS_SECONDS = 60
 _OWN_DESCRIPTORS = ("/dev/stdin", "/dev/fd/")
 
 Files = Sequence[str | Path]
-"""Plain names are much quicker for a whole library."""
+"""Strings are allowed because making a `Path` for each file of a large library is slow."""
 
 
 class Entry(NamedTuple):
     """`recording` is the digest that the file had before genred wrote any tags to it. `detail` is a `Part`.
 
-    `is_new` files were just added. `is_own` ones are known to be no links, and writable by their owner, the user.
+    `is_new` files were just added. `is_own` ones are not links, and are the user's own and writable.
     """
 
     name: str
-    verdict: Verdict | AudioError
+    result: Result | AudioError
     detail: bytes = b""
     stamp: bytes = b""
     digest: bytes = b""
@@ -67,13 +69,13 @@ class Entry(NamedTuple):
 
 
 class _Examined(NamedTuple):
-    """With no `stamp`, it is not to be kept."""
+    """It has no `stamp` if it must not be cached: the file is a pipe, or changed while it was read."""
 
     parts: dict[Part, bytes]
     stamp: bytes = b""
     digest: bytes = b""
     recording: bytes = b""
-    was_heard: bool = True
+    was_analysed: bool = True
 
 
 def stamp_of(status: os.stat_result) -> bytes:
@@ -86,8 +88,8 @@ def file_digest(path: Path) -> bytes:
 
 
 @contextmanager
-def in_bulk() -> Iterator[None]:
-    """Around making objects for each file of a library. They hold no cycles, and searching them for any is slow."""
+def without_gc() -> Iterator[None]:
+    """Suspend garbage collection while making an object for each file of a library. Those hold no cycles."""
     gc.disable()
     try:
         yield
@@ -96,8 +98,8 @@ def in_bulk() -> Iterator[None]:
         gc.enable()
 
 
-def edition(code: Iterable[str], *files: Path) -> str:
-    """A name that changes with these files, and with the package's files that match the patterns in `code`."""
+def source_digest(code: Iterable[str], *files: Path) -> str:
+    """A digest of `files`, and of the package's files that match the glob patterns in `code`."""
     sources = [path for pattern in code for path in sorted(_PACKAGE.glob(pattern))]
     return hashlib.sha256(b"".join(map(file_digest, (*sources, *files)))).hexdigest()[:16]
 
@@ -113,7 +115,7 @@ class Index:
         self._model_name = model or DEFAULT_MODEL
         model_file = locate_model(self._model_name)
         try:
-            name = edition(_HEARING_CODE, model_file)
+            name = source_digest(_ANALYSIS_CODE, model_file)
         except OSError as error:
             raise ModelError(f"cannot read the model {model_file}: {error.strerror}") from None
         self._tables = {part: f"{part}_{name}" for part in PARTS}
@@ -131,28 +133,28 @@ class Index:
         return load_model(self._model_name)
 
     def entries(self, files: Files, detail: Part | None = None, *, announce: bool = True) -> Iterator[Entry]:
-        """An entry for each file, in order. Those that the index lacks are heard on the way."""
-        with in_bulk():
+        """An entry for each file, in order. Those that the index lacks are analysed on the way."""
+        with without_gc():
             known = self._look_up(files, detail)
         missing = [Path(file) for file, entry in zip(files, known, strict=True) if not entry]
-        heard = self._add(missing, detail, announce)
+        added = self._add(missing, detail, announce)
         try:
             for entry in known:
-                yield entry or next(heard)
+                yield entry or next(added)
         finally:
-            heard.close()
+            added.close()
             self.store.save()
 
     def readable(self, files: Files, detail: Part | None = None) -> Iterator[Entry]:
         """Like `entries`, but a file that is no usable audio is reported and left out."""
         for entry in self.entries(files, detail):
-            if isinstance(entry.verdict, AudioError):
-                self.report(f"skipped {entry.name}: {entry.verdict}")
+            if isinstance(entry.result, AudioError):
+                self.report(f"skipped {entry.name}: {entry.result}")
             else:
                 yield entry
 
     def expect_retagged(self, entry: Entry, digest: bytes) -> None:
-        """Before a file gets new tags, and so this digest. Every model's results go on applying to it."""
+        """Call this before writing tags, with the digest that the file will have, so that its results stay valid."""
         self.store.put(_RETAGGED, digest, entry.recording)
         self.store.save()
 
@@ -164,7 +166,7 @@ class Index:
         keys = list(map(self._key, names))
         rows = self.store.get(_FILES, keys)
         recordings = [row[-_DIGEST_BYTES:] for row in rows.values()]
-        verdicts = self.store.get(self._tables["verdict"], recordings)
+        results = self.store.get(self._tables["result"], recordings)
         details = self.store.get(self._tables[detail], recordings) if detail else dict.fromkeys(recordings, b"")
         entries: list[Entry | None] = []
         user = os.geteuid()
@@ -178,10 +180,10 @@ class Index:
                 continue
             stamp, row = stamp_of(status), rows.get(key, b"")
             digest, recording = row[_STAMP.size : -_DIGEST_BYTES], row[-_DIGEST_BYTES:]
-            if row.startswith(stamp) and recording in verdicts and recording in details:
+            if row.startswith(stamp) and recording in results and recording in details:
                 is_own = not is_link and status.st_uid == user and status.st_mode & stat.S_IWUSR > 0
-                verdict = read_verdict(verdicts[recording])
-                entries.append(Entry(name, verdict, details[recording], stamp, digest, recording, False, is_own))
+                result = read_result(results[recording])
+                entries.append(Entry(name, result, details[recording], stamp, digest, recording, False, is_own))
             else:
                 entries.append(None if os.access(name, os.R_OK) else Entry(name, AudioError("permission denied")))
         return entries
@@ -189,22 +191,23 @@ class Index:
     def _add(self, files: Sequence[Path], detail: Part | None, announce: bool) -> Generator[Entry, None, None]:
         work = partial(_examine, self.model, Store(self.store.path), self._tables)
         if announce:
-            self.report(f"listening to {len(files)} new or changed file{'s' * (len(files) > 1)}")
+            self.report(f"listening to {counted(len(files), 'new or changed file')}")
         reported_at = time.monotonic()
         for done, (path, found) in enumerate(zip(files, map_files(work, files, self.jobs), strict=True), start=1):
             if isinstance(found, AudioError):
                 yield Entry(str(path), found)
                 continue
-            parts, stamp, digest, recording, was_heard = found
+            parts, stamp, digest, recording, was_analysed = found
+            if stamp and was_analysed:
+                for part, value in parts.items():
+                    self.store.put(self._tables[part], recording, value)
             if stamp:
-                for part in parts if was_heard else ():
-                    self.store.put(self._tables[part], recording, parts[part])
                 self.note_file(path, stamp, digest, recording)
             if announce and time.monotonic() - reported_at > _PROGRESS_SECONDS:
                 self.report(f"{done} of {len(files)} done")
                 reported_at = time.monotonic()
-            verdict = read_verdict(parts["verdict"])
-            yield Entry(str(path), verdict, parts[detail] if detail else b"", stamp, digest, recording, is_new=True)
+            result = read_result(parts["result"])
+            yield Entry(str(path), result, parts[detail] if detail else b"", stamp, digest, recording, is_new=True)
 
     def _key(self, name: str) -> bytes:
         """The same from any working folder, and through any link to a folder."""
@@ -220,17 +223,17 @@ class Index:
 
 
 def _examine(model: Model, store: Store, tables: dict[Part, str], path: Path) -> _Examined:
-    """Hears a file, unless its bytes are known under another name, or another command has heard it meanwhile."""
+    """Analyse a file, unless its bytes are indexed under another name, or another command has just added it."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode) or str(path).startswith(_OWN_DESCRIPTORS):  # it can be read only once
-            return _Examined(hear(model, path))
+            return _Examined(analyse(model, path))
         digest = file_digest(path)
         recording = store.get(_RETAGGED, [digest]).get(digest, digest)
         parts = {part: value for part in PARTS for value in store.get(tables[part], [recording]).values()}
-        if was_heard := len(parts) < len(PARTS):
-            parts = hear(model, path)
+        if was_analysed := len(parts) < len(PARTS):
+            parts = analyse(model, path)
         is_unchanged = stamp_of(path.stat()) == stamp_of(status)
     except OSError as error:
         raise AudioError(str(error.strerror).lower()) from None
-    return _Examined(parts, stamp_of(status), digest, recording, was_heard) if is_unchanged else _Examined(parts)
+    return _Examined(parts, stamp_of(status), digest, recording, was_analysed) if is_unchanged else _Examined(parts)

@@ -8,27 +8,27 @@ from pathlib import Path
 
 from ..common.genres import genre_key
 from ..errors import GenredError, UsageError
-from .hearing import Verdict
+from .analysis import Result
 from .index import Files, Index
 from .m3u import fits_a_line
 from .ranges import Range
 from .similar import find_similar
 
-MOST_ALIKE = 25
+DEFAULT_NEAREST = 25
 
 
 @dataclass(frozen=True)
-class Wish:
+class Criteria:
     """A track must have one of the `genres`, if there are any, and lie in all the `ranges`."""
 
     genres: frozenset[str]
     ranges: Mapping[str, Range]
     like: Path | None = None
 
-    def admits(self, verdict: Verdict) -> bool:
-        if verdict.state != "music" or (self.genres and verdict.genre not in self.genres):
+    def matches(self, result: Result) -> bool:
+        if result.state != "music" or (self.genres and result.genre not in self.genres):
             return False
-        return all(wanted.holds(getattr(verdict, name)) for name, wanted in self.ranges.items())
+        return all(wanted.holds(getattr(result, name)) for name, wanted in self.ranges.items())
 
 
 def match_genres(typed: Iterable[str], labels: Sequence[str]) -> frozenset[str]:
@@ -41,19 +41,21 @@ def match_genres(typed: Iterable[str], labels: Sequence[str]) -> frozenset[str]:
     return frozenset(label for label in labels if genre_key(label) in map(genre_key, names))
 
 
-def choose_tracks(files: Files, wish: Wish, index: Index, *, limit: int | None, shuffle: bool) -> list[str]:
+def choose_tracks(files: Files, criteria: Criteria, index: Index, *, limit: int | None, shuffle: bool) -> list[str]:
     """In the library's order, or nearest first. Shuffling draws from all that match, or else orders the nearest."""
-    entries = [match.entry for match in find_similar(wish.like, files, index)] if wish.like else index.readable(files)
-    heard = [(entry.name, entry.verdict) for entry in entries if isinstance(entry.verdict, Verdict)]
-    matches = [path for path, verdict in heard if wish.admits(verdict)]
+    entries = (
+        [match.entry for match in find_similar(criteria.like, files, index)] if criteria.like else index.readable(files)
+    )
+    analysed = [(entry.name, entry.result) for entry in entries if isinstance(entry.result, Result)]
+    matches = [path for path, result in analysed if criteria.matches(result)]
     if not matches:
-        raise GenredError(_explain_no_match([verdict for _, verdict in heard], wish))
-    if shuffle and not wish.like:
+        raise GenredError(_explain_no_match([result for _, result in analysed], criteria))
+    if shuffle and not criteria.like:
         random.shuffle(matches)
     listable = (path for path in matches if _is_listable(path, index.report))
-    if not (chosen := list(islice(listable, limit or (MOST_ALIKE if wish.like else None)))):
+    if not (chosen := list(islice(listable, limit or (DEFAULT_NEAREST if criteria.like else None)))):
         raise GenredError("no track that matches has a name that a playlist can hold; rename them")
-    if shuffle and wish.like:
+    if shuffle and criteria.like:
         random.shuffle(chosen)
     return chosen
 
@@ -64,11 +66,11 @@ def _is_listable(path: str, report: Callable[[str], None]) -> bool:
     return fits
 
 
-def _explain_no_match(verdicts: Sequence[Verdict], wish: Wish) -> str:
-    music = [verdict for verdict in verdicts if verdict.state == "music"]
-    alone = {"genre": Wish(wish.genres, {})} if wish.genres else {}
-    alone |= {name: Wish(frozenset(), {name: wanted}) for name, wanted in wish.ranges.items()}
+def _explain_no_match(results: Sequence[Result], criteria: Criteria) -> str:
+    music = [result for result in results if result.state == "music"]
+    alone = {"genre": Criteria(criteria.genres, {})} if criteria.genres else {}
+    alone |= {name: Criteria(frozenset(), {name: wanted}) for name, wanted in criteria.ranges.items()}
     if not music:
-        return f"no track matches: the library has no {'other ' * bool(wish.like)}music"
-    counts = ", ".join(f"{sum(map(part.admits, music))} by --{name}" for name, part in alone.items())
+        return f"no track matches: the library has no {'other music' if criteria.like else 'music'}"
+    counts = ", ".join(f"{sum(map(part.matches, music))} by --{name}" for name, part in alone.items())
     return f"no track matches: of {len(music)}, {counts}; ask for a wider choice"

@@ -79,14 +79,14 @@ def finish_interrupted(path: Path) -> None:
 
 
 def interrupted_in(folder: str) -> bool:
-    """A quick test for a whole folder."""
+    """Whether any file in the folder has an unfinished copy."""
     with suppress(OSError):
         return any(name.startswith(".genred-") and name.endswith(".whole") for name in os.listdir(folder))
     return False
 
 
 def _is_version_of(path: Path, whole: Path) -> bool:
-    """A torn file has nearly all of its copy's bytes, though shifted. Another may have been given the same inode."""
+    """Tells a half-written file, which has nearly all of its copy's bytes, from another that reuses its inode."""
     old, new = path.read_bytes(), whole.read_bytes()
     starts = (len(new) * number // _SAMPLES for number in range(_SAMPLES))
     return sum(new[start : start + _SAMPLE_BYTES] not in old for start in starts) <= _MOST_SAMPLES_MISSING
@@ -159,7 +159,7 @@ def _sync_folder(folder: Path) -> None:
 
 @contextmanager
 def _without_interruption() -> Iterator[None]:
-    """By handlers, since a signal that this thread blocks could still reach another."""
+    """Defer signals. This uses handlers, since a signal that one thread masks could still reach another."""
     caught: list[int] = []
     handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in _STOPS}
     try:

@@ -1,4 +1,4 @@
-"""Retrieval by example: tracks ranked by the distance between their histograms."""
+"""Retrieval by example: tracks ranked by the distance between their embeddings."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import AudioError, GenredError, UsageError
-from .hearing import has_signatures
+from .analysis import has_embeddings
 from .index import Entry, Files, Index
 
 _COMPARED_AT_ONCE = 128
@@ -21,16 +21,16 @@ class Match(NamedTuple):
 
 def find_similar(query: Path, tracks: Files, index: Index) -> Iterator[Match]:
     """The tracks other than the query, nearest first, by Hellinger distance: 0 is the same, 1 nothing in common."""
-    (example,) = index.entries([query], "signature", announce=False)
-    if isinstance(example.verdict, AudioError):
-        raise GenredError(f"{query}: {example.verdict}")
-    if not example.detail and not has_signatures(index.model):
+    (example,) = index.entries([query], "embedding", announce=False)
+    if isinstance(example.result, AudioError):
+        raise GenredError(f"{query}: {example.result}")
+    if not example.detail and not has_embeddings(index.model):
         raise UsageError(
             f"the model {index.model.name} makes no histograms; choose one with words, cells or prototypes"
         )
     if not example.detail:
         raise GenredError(f"{query}: it holds no music")
-    entries = [entry for entry in index.readable(tracks, "signature") if entry.detail and not _is_same(entry, example)]
+    entries = [entry for entry in index.readable(tracks, "embedding") if entry.detail and not _is_same(entry, example)]
     wanted = np.frombuffer(example.detail, np.float16).astype(np.float32)
     distances = np.empty(len(entries))
     for start in range(0, len(entries), _COMPARED_AT_ONCE):

@@ -13,15 +13,15 @@ from pathlib import Path
 _LOCK_SECONDS = 10
 _SAVE_SECONDS = 3
 _KEYS_A_QUERY = 900
-# Reading this many rows in their order takes as long as looking up one.
+# Scanning this many rows takes as long as looking up one by its key.
 _ROWS_A_LOOK_UP = 6
 _CHECKSUM_BYTES = 4
 # The CRC-32 of anything that ends with its own CRC-32.
-_SOUND = 0x2144DF1C
+_CRC_RESIDUE = 0x2144DF1C
 _DAY = 86_400
 _DAYS_KEPT_UNUSED = 180
 _LAST_USED = "last_used"
-# What the surroundings cause. Any other error means that the file is damaged.
+# SQLite's codes for locks, permissions and disks. Any other error means that the file is damaged.
 _UNAVAILABLE = ("BUSY", "LOCKED", "READONLY", "FULL", "IOERR", "CANTOPEN", "PERM", "NOLFS", "PROTOCOL")
 
 
@@ -44,15 +44,15 @@ class Store:
         self._has_warned = False
 
     def get(self, table: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        """The values that are saved and sound."""
+        """The values that are saved and pass their checksum."""
         found: dict[bytes, bytes] = {}
         wanted = set(keys)
-        with self._surviving():
+        with self._tolerating_errors():
             if not (keys and self.path and self.path.exists()):
                 return found
             with self._connect() as database:
                 for key, stored in _rows(database, table, keys) if table in _tables(database) else ():
-                    if key in wanted and zlib.crc32(key + stored) == _SOUND:
+                    if key in wanted and zlib.crc32(key + stored) == _CRC_RESIDUE:
                         found[key] = stored[:-_CHECKSUM_BYTES]
         return found
 
@@ -64,7 +64,7 @@ class Store:
 
     def save(self) -> None:
         if self._unsaved and self.path:
-            with self._surviving():
+            with self._tolerating_errors():
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 with self._connect() as database:
                     database.execute("BEGIN IMMEDIATE")
@@ -88,7 +88,7 @@ class Store:
         self.save()
         if not self.path or self._has_warned:
             return
-        with self._surviving(), self._connect() as database:
+        with self._tolerating_errors(), self._connect() as database:
             for name, day in self.get(_LAST_USED, [table.encode() for table in _tables(database)]).items():
                 if today - int(day) > _DAYS_KEPT_UNUSED:
                     database.execute(f"DROP TABLE IF EXISTS {name.decode()}")
@@ -98,7 +98,7 @@ class Store:
         return closing(sqlite3.connect(self.path, timeout=_LOCK_SECONDS, isolation_level=None))
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _tolerating_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -106,13 +106,13 @@ class Store:
         except (sqlite3.Error, UnicodeError, TypeError) as error:  # damage can also garble a name or a value's type
             cause = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
             if not cause.startswith(_UNAVAILABLE):
-                self._start_afresh(str(error))
+                self._delete_damaged(str(error))
                 return
             self._warn(str(error))
             if cause.startswith("BUSY"):  # such as by a suspended command; waiting once is enough
                 self.path = None
 
-    def _start_afresh(self, cause: str) -> None:
+    def _delete_damaged(self, cause: str) -> None:
         if not (self._report and self.path):
             return
         try:

@@ -35,7 +35,7 @@ _MP4 = {field: f"----:com.apple.iTunes:{name}" for field, name in _VORBIS.items(
 # By FFmpeg's name for the container, which knows FLAC behind an ID3 tag, and MP3 behind junk.
 _KINDS: dict[str, list[Any]] = {"flac": [FLAC], "ogg": [OggVorbis, OggOpus, OggFLAC], "mov": [MP4]}
 _IN_APE = {"TIT2": "Title", "TPE1": "Artist", "TALB": "Album"}
-# Its 128, and enough before them to tell its "TAG" from the end of "APETAGEX".
+# An ID3v1 tag's 128 bytes, and enough before them to tell its "TAG" from the end of "APETAGEX".
 _ID3V1_SEARCH_BYTES = 131
 _MOST_OGG_HEADER_PAGES = 4096
 
@@ -83,7 +83,7 @@ def copy_with_fields(path: Path, copy: BinaryIO, fields: Fields) -> None:
 def _container(path: Path) -> str:
     with open_file(path) as file, open_container(AfterTags(file)) as container:
         name = container.format.name.partition(",")[0]
-        # Only the audio of a new version is checked. A cover is a video stream too.
+        # A rewritten file is verified by its audio alone, so videos are refused. Cover art is a video stream too.
         if any(not stream.disposition & Disposition.attached_pic for stream in container.streams.video):
             raise UntaggableError("it is a video, and genred tags only audio files")
     if name != "mp3" and name not in _KINDS:
@@ -112,8 +112,9 @@ def _load(kind: Any, file: BinaryIO, **options: object) -> Any:
 def _texts(tags: Any, names: Mapping[str, str]) -> dict[str, str]:
     texts = {}
     for field, name in names.items():
-        for value in list(tags[name])[:1] if tags and name in tags else ():
-            texts[field] = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+        if tags and name in tags and (values := list(tags[name])):
+            first = values[0]
+            texts[field] = (first.decode(errors="replace") if isinstance(first, bytes) else str(first)).strip()
     return texts
 
 
@@ -130,13 +131,13 @@ def _new_id3(file: BinaryIO, fields: Fields) -> bytes:
     length = tag_length(file.read(HEADER_BYTES))
     file.seek(0)
     if not (tag := file.read(length))[HEADER_BYTES:].strip(b"\0"):
-        tag, texts = EMPTY_TAG, _texts_to_repeat(file) | texts
+        tag, texts = EMPTY_TAG, _id3v1_texts(file) | texts
     file.seek(length)
     return with_frames(tag, texts)
 
 
-def _texts_to_repeat(file: BinaryIO) -> dict[str, str]:
-    """Players that find frames in ID3v2 no longer look at ID3v1. That cuts names short, which APE may have whole."""
+def _id3v1_texts(file: BinaryIO) -> dict[str, str]:
+    """The ID3v1 fields, which players ignore once there is an ID3v2 tag. APE's are preferred, as ID3v1 truncates."""
     file.seek(max(0, file.seek(0, io.SEEK_END) - _ID3V1_SEARCH_BYTES))
     texts = {frame.FrameID: str(frame) for frame in _id3(io.BytesIO(file.read()), v2_version=3).values()}
     with suppress(mutagen.MutagenError):

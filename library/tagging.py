@@ -18,8 +18,8 @@ from ..audio.id3 import AfterTags
 from ..common.genres import genre_key
 from ..errors import AudioError, GenredError
 from . import rewriting
-from .hearing import Verdict
-from .index import Entry, Files, Index, edition, file_digest, stamp_of
+from .analysis import Result
+from .index import Entry, Files, Index, file_digest, source_digest, stamp_of
 from .tag_formats import Fields, UntaggableError, copy_with_fields, read_fields
 
 _READING_CODE = ("audio/tags.py", "audio/genre_tags.py", "library/tag_formats.py")
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     """`changes` are the fields to write, and `old` all that the file had. With a `problem`, it stays as it is."""
 
     name: str
-    verdict: Verdict | None = None
+    result: Result | None = None
     old: Fields = _NO_FIELDS
     changes: Fields = _NO_FIELDS
     problem: GenredError | None = None
@@ -43,14 +43,14 @@ def as_players_spell(genre: str) -> str:
     return next(known, string.capwords(genre))
 
 
-def choose_changes(verdict: Verdict, old: Fields, *, overwrite: bool) -> dict[str, str]:
+def choose_changes(result: Result, old: Fields, *, overwrite: bool) -> dict[str, str]:
     changes = {}
-    genre, old_genre = verdict.genre, old.get("genre")
+    genre, old_genre = result.genre, old.get("genre")
     if genre and (not old_genre or (overwrite and genre_key(genre) != genre_key(old_genre))):
         changes["genre"] = as_players_spell(genre)
-    if verdict.tempo and (overwrite or "bpm" not in old) and (bpm := f"{verdict.tempo:.0f}") != old.get("bpm"):
+    if result.tempo and (overwrite or "bpm" not in old) and (bpm := f"{result.tempo:.0f}") != old.get("bpm"):
         changes["bpm"] = bpm
-    for field, value in (("energy", verdict.energy), ("valence", verdict.valence)):
+    for field, value in (("energy", result.energy), ("valence", result.valence)):
         if value is not None and (text := f"{value:.2f}") != old.get(field):
             changes[field] = text
     return changes
@@ -61,7 +61,7 @@ class Tagger:
 
     def __init__(self, index: Index, *, write: bool, overwrite: bool) -> None:
         self._index, self._write, self._overwrite = index, write, overwrite
-        self._table = f"tags_{edition(_READING_CODE)}"
+        self._table = f"tags_{source_digest(_READING_CODE)}"
         self._can_write_in = cache(lambda folder: os.access(folder or os.curdir, os.W_OK))
 
     def tag(self, files: Files) -> Iterator[Outcome]:
@@ -80,18 +80,18 @@ class Tagger:
                 yield Outcome(entry.name, problem=GenredError(f"{error.strerror}; the file is as it was"))
 
     def _tag(self, entry: Entry, packed: bytes | None) -> Outcome:
-        if isinstance(entry.verdict, AudioError):
-            raise entry.verdict
+        if isinstance(entry.result, AudioError):
+            raise entry.result
         if not entry.stamp:
             raise UntaggableError("it is still being written, or is no ordinary file")
         old = msgpack.unpackb(packed) if packed else self._read(entry)
         if isinstance(old, str):
             raise UntaggableError(old)
-        if changes := choose_changes(entry.verdict, old, overwrite=self._overwrite):
+        if changes := choose_changes(entry.result, old, overwrite=self._overwrite):
             self._require_writable(entry)
             if self._write:
-                return self._rewrite(entry, entry.verdict)
-        return Outcome(entry.name, entry.verdict, old, changes)
+                return self._rewrite(entry, entry.result)
+        return Outcome(entry.name, entry.result, old, changes)
 
     def _read(self, entry: Entry) -> Fields | str:
         """The file's fields, or why it cannot have any."""
@@ -117,15 +117,15 @@ class Tagger:
         if not self._can_write_in(name[: name.rfind(os.sep) + 1]):
             raise UntaggableError("its folder is read-only, and a safe write needs a copy there")
 
-    def _rewrite(self, entry: Entry, verdict: Verdict) -> Outcome:
+    def _rewrite(self, entry: Entry, result: Result) -> Outcome:
         path = entry.path.resolve()
         with rewriting.locked(path):
             # Under another of its names, or by another command, it may have been tagged since.
             stamp, old = stamp_of(path.stat()), read_fields(path)
-            if not (changes := choose_changes(verdict, old, overwrite=self._overwrite)):
-                return Outcome(entry.name, verdict, old)
+            if not (changes := choose_changes(result, old, overwrite=self._overwrite)):
+                return Outcome(entry.name, result, old)
             if stamp != entry.stamp and file_digest(path) != entry.digest:
-                raise GenredError("it changed after it was heard; run this again")
+                raise GenredError("it changed after it was analysed; run this again")
             with rewriting.draft_of(path) as draft:
                 with draft.open("r+b") as file:
                     copy_with_fields(path, file, changes)
@@ -136,10 +136,10 @@ class Tagger:
                 rewriting.install(draft, path)
             self._index.note_file(entry.path, stamp_of(path.stat()), digest, entry.recording)
             self._remember(digest, new)
-        return Outcome(entry.name, verdict, old, changes)
+        return Outcome(entry.name, result, old, changes)
 
     def _finish_interrupted(self, files: Files) -> dict[str, GenredError]:
-        """Before anything is heard, since such a file is torn. Returns those that are still so."""
+        """Repair half-written files before they are analysed. Returns those that could not be repaired."""
         is_suspect, stuck = cache(rewriting.interrupted_in), {}
         for path in map(str, files):
             name = os.path.realpath(path) if os.path.islink(path) else path

@@ -13,6 +13,6 @@ def index_file(tmp_path, monkeypatch):
 @pytest.fixture
 def heard(monkeypatch):
     """The names of the files that this process hears."""
-    names, hear = [], index.hear
-    monkeypatch.setattr(index, "hear", lambda model, path: names.append(path.name) or hear(model, path))
+    names, analyse = [], index.analyse
+    monkeypatch.setattr(index, "analyse", lambda model, path: names.append(path.name) or analyse(model, path))
     return names

@@ -66,7 +66,7 @@ def test_each_model_file_has_results_of_its_own(files, heard, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["models/character/tempo.joblib", "models/character/mood.joblib", "features/timbre.py"]
+    "name", ["models/character/tempo.joblib", "models/character/mood.joblib", "features/timbre.py", "audio/new.py"]
 )
 def test_a_change_to_the_code_or_its_parts_renews_the_results(files, heard, tmp_path, monkeypatch, name):
     monkeypatch.setattr(index, "_PACKAGE", tmp_path)
@@ -78,7 +78,7 @@ def test_a_change_to_the_code_or_its_parts_renews_the_results(files, heard, tmp_
 
 
 def test_every_pattern_of_the_code_names_a_file():
-    assert [pattern for pattern in index._HEARING_CODE if not any(ROOT.glob(pattern))] == []
+    assert [pattern for pattern in index._ANALYSIS_CODE if not any(ROOT.glob(pattern))] == []
 
 
 def test_an_interruption_keeps_what_was_heard(files, heard):

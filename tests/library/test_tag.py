@@ -21,7 +21,7 @@ from genred.audio.container import open_container, tags_of
 from genred.audio.decode import load
 from genred.common.units import RATE
 from genred.library import rewriting
-from genred.library.hearing import Verdict
+from genred.library.analysis import Result
 from genred.library.index import Index
 from genred.library.tag_formats import copy_with_fields, read_fields
 from genred.library.tagging import Tagger, choose_changes
@@ -201,8 +201,8 @@ def test_flac_behind_an_id3_tag_is_flac(small_model, tmp_path):
     ],
 )
 def test_what_is_kept(genre, old, overwrite, expected):
-    verdict = Verdict("music", 60, genre, 0.9, "pop", 90.2, 0.5, 0.0)
-    assert choose_changes(verdict, old | {"energy": "0.50"}, overwrite=overwrite) == expected | {"valence": "0.00"}
+    result = Result("music", 60, genre, 0.9, "pop", 90.2, 0.5, 0.0)
+    assert choose_changes(result, old | {"energy": "0.50"}, overwrite=overwrite) == expected | {"valence": "0.00"}
 
 
 def test_the_command_shows_first_and_lists_what_it_leaves(small_model, tmp_path):

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from ..common.figures import WIDTH, figure, in_brief
 from ..common.text import cell, clock, heard_as, printable
 from ..errors import AudioError
-from ..library.hearing import Verdict
+from ..library.analysis import Result
 from ..library.index import Entry
 from ..models.summary import Summary
 from ..models.timeline import Stretch
@@ -19,32 +19,35 @@ from ..models.tracks.track import Track
 from .collection import buffer_output
 from .running import note
 
-_VERDICT_WIDTH = len("unsure (nearest: easy-listening)")
+_LABEL_WIDTH = len("unsure (nearest: easy-listening)")
 _RESULT_COLUMNS = ("state", "genre", "confidence", "nearest", "tempo", "energy", "valence", "seconds")
 
 
 @dataclass
-class Findings:
-    """A recording in parts. `fields` join the summary's in JSON, and `lines` follow it in text.
+class Segmentation:
+    """A recording split into tracks, or into stretches of one label.
 
-    `stretches` are for labels and plots, and each has one of the `verdicts`. A plot of tracks also shows the `breaks`.
+    `fields` join the summary's in JSON, and `lines` follow it in text. `stretches` are for labels and plots, and each
+    has one of the `results`. A plot of tracks also shows the `breaks`.
     """
 
     summary: Summary
     stretches: list[Stretch]
-    verdicts: list[Verdict]
+    results: list[Result]
     fields: dict[str, Any]
     lines: list[str]
     breaks: list[Stretch] = field(default_factory=list)
 
     @classmethod
-    def of(cls, result: TrackList | tuple[Summary, list[Stretch]]) -> Self:
-        if not isinstance(result, TrackList):
-            summary, stretches = result
-            verdicts = [Verdict(each.state, each.end - each.start, each.genre, each.confidence) for each in stretches]
-            timeline = {"timeline": list(map(vars, stretches))}
-            return cls(summary, stretches, verdicts, timeline, list(map(_stretch_line, stretches)))
-        summary, tracks, breaks, totals = result
+    def of_timeline(cls, timeline: tuple[Summary, list[Stretch]]) -> Self:
+        summary, stretches = timeline
+        results = [Result(each.state, each.end - each.start, each.genre, each.confidence) for each in stretches]
+        fields = {"timeline": list(map(vars, stretches))}
+        return cls(summary, stretches, results, fields, list(map(_stretch_line, stretches)))
+
+    @classmethod
+    def of_tracks(cls, track_list: TrackList) -> Self:
+        summary, tracks, breaks, totals = track_list
         fields = {
             "tracks": list(map(vars, tracks)),
             "totals": [
@@ -57,11 +60,11 @@ class Findings:
             for label, seconds in totals.items()
         ]
         stretches = [Stretch(track.start, track.end, "music", track.genre, track.confidence) for track in tracks]
-        return cls(summary, stretches, list(map(_track_verdict, tracks)), fields, lines, breaks)
+        return cls(summary, stretches, list(map(_track_result, tracks)), fields, lines, breaks)
 
 
-class Printer:
-    """Prints each file's result in one form, as soon as it has been heard."""
+class ClassifyReport:
+    """Prints each file's result in one form, as soon as it is known."""
 
     def __init__(self, form: Literal["text", "json", "csv", "audacity"]) -> None:
         buffer_output()
@@ -72,22 +75,22 @@ class Printer:
 
     def show_entry(self, entry: Entry) -> None:
         """For JSON, the entry's detail must be its summary."""
-        name, verdict = entry.name, entry.verdict
+        name, result = entry.name, entry.result
         if self._form == "csv":
             self._start_table()
-        if isinstance(verdict, AudioError):
-            self._show_error(name, verdict)
+        if isinstance(result, AudioError):
+            self._show_error(name, result)
         elif self._form == "json":
             # Decoding and encoding a library's scores would take longer than all the rest.
             sys.stdout.write(f'{{"path": {json.dumps(name)}, {entry.detail[1:].decode()}\n')
         elif self._form == "csv":
-            self._table.writerow((cell(name), *_cells(verdict), ""))
+            self._table.writerow((cell(name), *_cells(result), ""))
         else:
-            sys.stdout.write(_file_line(name, verdict) + "\n")
+            sys.stdout.write(_file_line(name, result) + "\n")
         if entry.is_new:
             sys.stdout.flush()
 
-    def show_findings(self, path: Path, found: Findings | AudioError) -> None:
+    def show_segmentation(self, path: Path, found: Segmentation | AudioError) -> None:
         name = str(path)
         if self._form == "csv":
             self._start_table("start", "end")
@@ -96,14 +99,14 @@ class Printer:
         elif self._form == "json":
             print(json.dumps({"path": name, **vars(found.summary), **found.fields}))
         elif self._form == "csv":
-            for part, verdict in zip(found.stretches, found.verdicts, strict=True):
-                self._table.writerow((cell(name), figure(part.start, 1), figure(part.end, 1), *_cells(verdict), ""))
+            for part, result in zip(found.stretches, found.results, strict=True):
+                self._table.writerow((cell(name), figure(part.start, 1), figure(part.end, 1), *_cells(result), ""))
         elif self._form == "audacity":
             sys.stdout.writelines(
                 f"{each.start:.6f}\t{each.end:.6f}\t{printable(each.label)}\n" for each in found.stretches
             )
         else:
-            print(_file_line(name, Verdict.of(found.summary)), *map(printable, found.lines), sep="\n")
+            print(_file_line(name, Result.of(found.summary)), *map(printable, found.lines), sep="\n")
         sys.stdout.flush()
 
     def _start_table(self, *positions: str) -> None:
@@ -122,28 +125,28 @@ class Printer:
             note(f"genred: {name}: {error}")
 
 
-def _cells(heard: Verdict) -> tuple[str, ...]:
-    genres = cell(heard.genre or ""), figure(heard.confidence, 3), cell(heard.nearest or "")
-    figures = figure(heard.tempo, 1), figure(heard.energy, 3), figure(heard.valence, 3), figure(heard.seconds, 1)
-    return heard.state, *genres, *figures
+def _cells(result: Result) -> tuple[str, ...]:
+    genres = cell(result.genre or ""), figure(result.confidence, 3), cell(result.nearest or "")
+    figures = figure(result.tempo, 1), figure(result.energy, 3), figure(result.valence, 3), figure(result.seconds, 1)
+    return result.state, *genres, *figures
 
 
-def _track_verdict(track: Track) -> Verdict:
+def _track_result(track: Track) -> Result:
     nearest = max(track.scores, key=track.scores.__getitem__, default=None)
     figures = track.tempo, track.energy, track.valence
-    return Verdict("music", track.end - track.start, track.genre, track.confidence, nearest, *figures)
+    return Result("music", track.end - track.start, track.genre, track.confidence, nearest, *figures)
 
 
-def _with_figures(heard: Verdict, unscored: str) -> str:
-    if heard.genre:
-        label = f"{heard.genre} {heard.confidence:.0%}"
+def _with_figures(result: Result, unscored: str) -> str:
+    if result.genre:
+        label = f"{result.genre} {result.confidence:.0%}"
     else:
-        label = f"unsure (nearest: {heard.nearest})" if heard.state == "music" and heard.nearest else unscored
-    return f"{label:<{_VERDICT_WIDTH}} {in_brief(heard):>{WIDTH}}".rstrip()
+        label = f"unsure (nearest: {result.nearest})" if result.state == "music" and result.nearest else unscored
+    return f"{label:<{_LABEL_WIDTH}} {in_brief(result):>{WIDTH}}".rstrip()
 
 
-def _file_line(name: str, heard: Verdict) -> str:
-    return printable(f"{_with_figures(heard, heard.state):<{_VERDICT_WIDTH + WIDTH + 2}} {name}")
+def _file_line(name: str, result: Result) -> str:
+    return printable(f"{_with_figures(result, result.state):<{_LABEL_WIDTH + WIDTH + 2}} {name}")
 
 
 def _stretch_line(stretch: Stretch) -> str:
@@ -152,5 +155,5 @@ def _stretch_line(stretch: Stretch) -> str:
 
 
 def _track_line(track: Track) -> str:
-    verdict = _with_figures(_track_verdict(track), "unsure")
-    return f"  {track.track:>3} {clock(track.start):>8} {clock(track.end):>8}  {verdict}"
+    label = _with_figures(_track_result(track), "unsure")
+    return f"  {track.track:>3} {clock(track.start):>8} {clock(track.end):>8}  {label}"
