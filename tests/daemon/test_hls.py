@@ -353,6 +353,16 @@ def test_odd_numbers_that_a_listener_does_not_need():
     assert parse_master(b"#EXT-X-STREAM-INF:PROGRAM-ID=a,BANDWIDTH=1,FRAME-RATE=30000/1001\nx") == ["x"]
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_only_the_end_of_a_long_live_playlist_is_kept(newline):
+    text = window(7, 3000, target=5)
+    for number in (9, 500, 2990):
+        tags = f'#EXT-X-KEY:METHOD=AES-128,URI="key{number}"\n#EXT-X-MAP:URI="init{number}"'
+        text = text.replace(f"list{number}\n", f"list{number}\n{tags}\n")
+    live, whole = (parse_media((text + end).replace("\n", newline).encode(), "") for end in ("", "#EXT-X-ENDLIST"))
+    assert (live.segments, live.target_seconds, len(whole.segments)) == (whole.segments[-64:], 5, 2994)
+
+
 def test_a_master_of_very_many_renditions():
     entry = b'#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID="a",URI="r"\n#EXT-X-STREAM-INF:BANDWIDTH=1,AUDIO="a"\nx\n'
     assert parse_master(40_000 * entry) == ["r"]

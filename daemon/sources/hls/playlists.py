@@ -13,6 +13,9 @@ from ..playlists import MOST_ENTRIES, playlist_text
 from ..retry import SourceError
 
 LONGEST_SEGMENT_SECONDS = 60
+# Far more than a live stream may fall behind before it skips to the edge.
+_MOST_LIVE_SEGMENTS = 64
+_LASTING_TAG = re.compile(r"#EXT-X-(TARGETDURATION|MEDIA-SEQUENCE|KEY|MAP):.*")
 _ENOUGH_BANDWIDTH = 64_000
 _AUDIO_CODEC = re.compile("mp4a|mp3|ac-3|ec-3|opus|flac|alac|vorbis", re.IGNORECASE)
 _NEEDED_TAG = re.compile(
@@ -69,7 +72,7 @@ def is_master(data: bytes) -> bool:
 
 def parse_master(data: bytes) -> list[str]:
     """The media playlists that hold the programme, in the order in which to try them."""
-    with _parsing(data) as parsed:
+    with _parsing(playlist_text(data)) as parsed:
         renditions = [media for media in parsed["media"] if media.get("type") == "AUDIO"]
         best: dict[str | None, dict[str, str]] = {}
         for rendition in sorted(renditions, key=_merit, reverse=True):
@@ -101,11 +104,16 @@ def _merit(rendition: dict[str, str]) -> tuple[bool, ...]:
 def parse_media(data: bytes, base: str) -> MediaPlaylist:
     if b"#EXT-X-TARGETDURATION" not in data:
         raise SourceError("the HLS playlist has turned into something else")
-    with _parsing(data) as parsed:
+    text, left_out = playlist_text(data), 0
+    # An event's playlist only grows, so there a position is a number.
+    is_numbered = "#EXT-X-MEDIA-SEQUENCE" in text or "#EXT-X-PLAYLIST-TYPE:EVENT" in text
+    # A byte range may start where the one before it ended.
+    if is_numbered and "#EXT-X-ENDLIST" not in text and "#EXT-X-BYTERANGE" not in text:
+        text, left_out = _near_live_edge(text)
+    with _parsing(text) as parsed:
         segments, offset = [], 0
-        for number, entry in enumerate(
-            (each for each in parsed["segments"] if "uri" in each), parsed["media_sequence"] or 0
-        ):
+        entries = (entry for entry in parsed["segments"] if "uri" in entry)
+        for number, entry in enumerate(entries, (parsed["media_sequence"] or 0) + left_out):
             span = _span(entry.get("byterange"), offset)
             offset = sum(span or ())
             init = entry.get("init_section")
@@ -124,15 +132,25 @@ def parse_media(data: bytes, base: str) -> MediaPlaylist:
         # Some servers understate the target, though no segment may be longer.
         longest = max((math.floor(segment.seconds) for segment in segments), default=0)
         target = max(1, longest, _seconds(parsed.get("target", 0)))
-        # An event's playlist only grows, so there a position is a number.
-        is_numbered = b"#EXT-X-MEDIA-SEQUENCE" in data or b"#EXT-X-PLAYLIST-TYPE:EVENT" in data
         return MediaPlaylist(base, target, parsed["is_endlist"], is_numbered, segments)
 
 
+def _near_live_edge(text: str) -> tuple[str, int]:
+    """A live playlist without its older segments, and how many those are.
+
+    A station that lets listeners rewind lists hours of them, and parsing those at each reload costs more than decoding.
+    """
+    past, *recent = text.rsplit("\n#EXTINF:", _MOST_LIVE_SEGMENTS)
+    if not (left_out := past.count("#EXTINF:")):
+        return text, 0
+    in_force = {tag[1]: tag[0] for tag in _LASTING_TAG.finditer(past)}
+    return "\n#EXTINF:".join(["\n".join(in_force.values()), *recent]), left_out
+
+
 @contextmanager
-def _parsing(data: bytes) -> Iterator[dict[str, Any]]:
+def _parsing(text: str) -> Iterator[dict[str, Any]]:
     # m3u8 would also end a line at the other separators of Unicode, which titles can hold.
-    text = re.sub("[\v\f\x85\u2028\u2029]", " ", playlist_text(data))
+    text = re.sub("[\v\f\x85\u2028\u2029]", " ", text)
     text = _UNNEEDED_NUMBER.sub("X-", text)
     try:
         yield m3u8.parse(text, custom_tags_parser=_take_tag)
