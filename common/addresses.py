@@ -33,7 +33,7 @@ def split_address(address: str) -> tuple[str, int]:
 
 
 def is_expected_host(header: str, others: tuple[str, ...] = ()) -> bool:
-    """Whether a Host header is safe. A web page can point its own name at a private server, but not a bare address."""
+    """Guards against DNS rebinding: a Host header must be an IP address, localhost, or one of `others`."""
     host = re.sub(r":\d+$", "", header).strip("[]").lower()
     try:
         ipaddress.ip_address(host)

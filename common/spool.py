@@ -21,7 +21,7 @@ class Spool(io.TextIOBase):
     Lines are dropped while `capacity` bytes are waiting, or when the system refuses them. `fault` then says why, until
     the output has caught up and their number is logged. `lost` counts all that were ever dropped.
 
-    It goes round the stream's buffer, as a thread that is stuck in there holds a lock that Python needs to exit.
+    It bypasses the stream's buffer, because a thread that is blocked in there holds a lock that Python needs to exit.
     """
 
     def __init__(self, stream: TextIO, name: str, capacity: int) -> None:
@@ -33,7 +33,7 @@ class Spool(io.TextIOBase):
         self._unfinished = ""
         self._reported = 0
         self._waiting: deque[bytes] = deque()
-        self._sending = self._torn = b""
+        self._sending = self._rest_of_line = b""
         self._changed = threading.Condition()
         threading.Thread(target=self._work, name="spool", daemon=True).start()
 
@@ -73,8 +73,8 @@ class Spool(io.TextIOBase):
                 self._waiting.clear()
                 self.backlog -= len(unsent)
                 self._drop(self._sending + unsent, _UNREAD)
-            elif self._torn:
-                self._drop(self._torn, self.fault)
+            elif self._rest_of_line:
+                self._drop(self._rest_of_line, self.fault)
 
     def report_loss(self) -> None:
         with self._changed:
@@ -100,7 +100,7 @@ class Spool(io.TextIOBase):
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting)
-                # A pipe takes this much whole or not at all, so lines of other writers never cut into ours.
+                # A write of up to PIPE_BUF is atomic, so other writers' lines never cut into ours.
                 data = self._waiting.popleft()
                 while self._waiting and len(data) + len(self._waiting[0]) <= select.PIPE_BUF:
                     data += self._waiting.popleft()
@@ -112,7 +112,7 @@ class Spool(io.TextIOBase):
                 self._changed.notify_all()
 
     def _send(self, data: bytes) -> bool:
-        data, mid_line, self._torn = self._torn + data, bool(self._torn), b""
+        data, mid_line, self._rest_of_line = self._rest_of_line + data, bool(self._rest_of_line), b""
         while data:
             try:
                 count = os.write(self.fileno(), data)
@@ -121,7 +121,7 @@ class Spool(io.TextIOBase):
             except OSError as error:
                 if mid_line:  # a disk filled up within a line, which is completed when there is room again
                     line, end, data = data.partition(b"\n")
-                    self._torn = line + end
+                    self._rest_of_line = line + end
                 with self._changed:
                     self.reader_left = isinstance(error, ConnectionError)
                     self._drop(data, "its reader has gone" if self.reader_left else str(error.strerror).lower())

@@ -1,4 +1,4 @@
-"""What a service owes the system that it runs on: notifications, and a readable log."""
+"""Running as a service: systemd's notifications, a log that never blocks, and a prompt exit."""
 
 import atexit
 import logging
@@ -76,6 +76,6 @@ def flush_log(*, hurry: Callable[[], bool] = lambda: True) -> None:
 
 
 def exit_at_once(code: int) -> NoReturn:
-    """Sources' threads may be inside FFmpeg, where the interpreter's clean-up would trip."""
+    """Sources' threads may be inside FFmpeg, where the interpreter's own shutdown could crash."""
     flush_log()
     os._exit(code)

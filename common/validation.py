@@ -59,6 +59,7 @@ def _written_keys(values: Any, location: tuple[int | str, ...]) -> Iterator[str]
 
 
 def _keys_at(shape: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
+    """The keys that the table at `location` may have."""
     root = shape.model_json_schema()
 
     def resolved(schema: Any) -> Any:

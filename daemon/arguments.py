@@ -16,6 +16,7 @@ _LONGEST_DERIVED_NAME = 56
 
 
 def assemble(sources: Sequence[str], config: Path | None, options: dict[str, Any]) -> DaemonSettings:
+    """`options` are those given on the command line. They outrank the file's, except for a stream's own."""
     daemon = fields_of(DaemonSettings, options)
     stream = {name: value for name, value in options.items() if name not in daemon}
     from_file: dict[str, Any] = {"streams": []}

@@ -22,7 +22,7 @@ class _Table(BaseModel):
 
 
 class _Secret(_Table):
-    """Text as it stands, or the place to read it from."""
+    """Literal text, or the environment variable or file to read it from."""
 
     value: str | None = None
     env: str | None = None
@@ -97,16 +97,7 @@ def _given(table: BaseModel) -> dict[str, Any]:
 def read_config(path: Path, overrides: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """DaemonSettings' fields, and the defaults for further streams. `overrides` outrank only [defaults]."""
     written = read_toml(path)
-    for key in written.keys() & _Stream.model_fields.keys():
-        raise UsageError(
-            f"{path}: {key} belongs under {'[defaults] or ' * (key in _Defaults.model_fields)}[streams.NAME]"
-        )
-    tables = written.get("streams", {})
-    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
-        raise UsageError(f'{path}: write each stream as a table [streams.NAME] with source = "..."')
-    for section in (written.get("defaults"), *tables.values()):
-        if isinstance(section, dict) and (misplaced := section.keys() & {"keep", "keep_mb"}):
-            raise UsageError(f"{path}: {min(misplaced)} belongs at the top of the file, before any [table]")
+    _refuse_misplaced_keys(written, path)
     file = validate(_File, written, str(path))
     folder = path.absolute().parent
     try:
@@ -138,8 +129,22 @@ def read_config(path: Path, overrides: dict[str, Any]) -> tuple[dict[str, Any], 
     return fields | {"streams": streams, "keys": keys, "config": path.absolute()}, defaults
 
 
+def _refuse_misplaced_keys(written: dict[str, Any], path: Path) -> None:
+    """pydantic would only call them unknown."""
+    if misplaced := written.keys() & _Stream.model_fields.keys():
+        key = min(misplaced)
+        place = "[defaults] or [streams.NAME]" if key in _Defaults.model_fields else "[streams.NAME]"
+        raise UsageError(f"{path}: {key} belongs under {place}")
+    tables = written.get("streams", {})
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise UsageError(f'{path}: write each stream as a table [streams.NAME] with source = "..."')
+    for section in (written.get("defaults"), *tables.values()):
+        if isinstance(section, dict) and (misplaced := section.keys() & {"keep", "keep_mb"}):
+            raise UsageError(f"{path}: {min(misplaced)} belongs at the top of the file, before any [table]")
+
+
 def _keep_folder(config: Path, text: str) -> Path:
-    """This folder is created, so a slip would otherwise pass unnoticed."""
+    """The daemon creates this folder, so a mistyped path would cause no error later."""
     if not text.strip() or not text.isprintable():
         raise UsageError(f"{config}: keep must name a folder; leave it out to keep no excerpts")
     if unset := re.search(r"\$\{?(\w+)", os.path.expandvars(text)):

@@ -19,14 +19,14 @@ from typing import NamedTuple
 from .inlet import Inlet
 
 _WANTED = 65_536
-# The standard streams, ZeroMQ's own, control connections, a reload's files, and a worker that is being started.
+# Reserved for the standard streams, ZeroMQ, control connections, a reload's files, and a worker that is starting.
 _FIXED = 32
 _MOST_OF_A_KIND = 256
-# No source holds more, even while it resolves a name or starts a process.
+# The most descriptors that one source holds, even while it resolves a name or starts a process.
 _MOST_A_SOURCE = 8
-# What a source is expected to open before its first audio; HLS is the greediest.
+# Descriptors that a source is expected to open before its first audio. HLS needs the most.
 _TO_CONNECT = 4
-# By then it has opened them, or is one that has nothing to hear, such as a pipe with no writer.
+# After this long a source is taken to have opened them, even with no audio yet, like a pipe with no writer.
 _CONNECT_SECONDS = 5.0
 _RECOUNT_SECONDS = 0.1
 _QUIET_SECONDS = 2.0
@@ -72,7 +72,7 @@ class _Attempt(NamedTuple):
 
 
 class _Admission:
-    """Counts the open descriptors, and those that sources which were just admitted are about to open."""
+    """Admission control: counts the open descriptors, and those that newly admitted sources are about to open."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

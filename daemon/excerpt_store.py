@@ -15,7 +15,7 @@ from ..common.excerpts import DAY, EXCERPT, RECENT, STATION, excerpt_path
 from ..common.storage import atomic_write
 from .settings import KeepSettings
 
-# The ledger has the bytes in use and when they were last counted. People file and delete excerpts behind its back.
+# The ledger holds the bytes in use and when they were counted. Users move and delete excerpts, so it is recounted.
 _LEDGER, _ENTRY = ".size", struct.Struct("<qd")
 _RECOUNT_SECONDS = 60.0
 _OLDEST_REMEMBERED = 1000
@@ -79,7 +79,7 @@ class ExcerptStore:
                 self._used = 0
                 return
             path = self._oldest.popleft()
-            with suppress(FileNotFoundError):  # it was filed, or another worker dropped it
+            with suppress(FileNotFoundError):  # a user moved it, or another worker deleted it
                 size = path.stat().st_size
                 path.unlink()
                 self._used -= size
@@ -107,7 +107,7 @@ def _folders(parent: Path, pattern: re.Pattern[str]) -> list[Path]:
 
 
 def _excerpts(day: Path) -> Iterator[os.DirEntry[str]]:
-    """A day's excerpts. What a killed writer left half done is removed on the way."""
+    """A day's excerpts. Temporary files that a killed writer left are removed on the way."""
     for station in _folders(day, STATION):
         for entry in _entries(station):
             if not entry.is_file(follow_symlinks=False):

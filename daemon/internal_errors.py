@@ -14,8 +14,8 @@ _logged_at: dict[str, float] = {}
 
 
 def log_internal_error(error: BaseException) -> str:
-    """Returns the words for a status. The same stack is logged at most every ten minutes."""
-    words = f"internal error ({type(error).__name__})"
+    """Returns the detail for a status. The same stack is logged at most every ten minutes."""
+    detail = f"internal error ({type(error).__name__})"
     stack = " > ".join(
         f"{'/'.join(Path(frame.f_code.co_filename).parts[-2:])}:{line} in {frame.f_code.co_name}"
         for frame, line in traceback.walk_tb(error.__traceback__)
@@ -23,8 +23,8 @@ def log_internal_error(error: BaseException) -> str:
     now = time.monotonic()
     if stack not in _logged_at or now > _logged_at[stack] + _REPEAT_SECONDS:
         _logged_at[stack] = now
-        log.error("%s at %s", words, stack)
-    return words
+        log.error("%s at %s", detail, stack)
+    return detail
 
 
 def log_uncaught_errors() -> None:

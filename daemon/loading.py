@@ -48,13 +48,13 @@ def load(settings: DaemonSettings, before: Loaded | None = None) -> Loaded:
                 model = load_model(name, fetch=fetch)
                 models[name] = LoadedModel(stamp, model, weights_of(model))
         except ModelError as error:
-            # Starting again cannot cure a configuration, and the exit code tells systemd so.
+            # A usage error's exit code tells systemd not to restart a daemon whose configuration is wrong.
             raise UsageError(f"{settings.config}: {error}") if settings.config else error from None
     return Loaded(settings, models)
 
 
 def _started_by_systemd() -> bool:
-    """The second sign is for ExecStartPre=. INVOCATION_ID would not do, as desktop terminals inherit it."""
+    """An ExecStartPre= command has no NOTIFY_SOCKET. INVOCATION_ID would not do, as desktop terminals inherit it."""
     return bool(os.environ.get("NOTIFY_SOCKET")) or os.environ.get("SYSTEMD_EXEC_PID") == str(os.getpid())
 
 
@@ -84,9 +84,9 @@ class Reload(threading.Thread):
 
 
 def _require_reloadable(old: DaemonSettings, new: DaemonSettings) -> None:
+    # Client keys may be added. One that is taken away must also lose its connections, and only a restart ends those.
     if old.keys and new.keys and old.keys.allowed <= new.keys.allowed:
         new = replace(new, keys=replace(new.keys, allowed=old.keys.allowed))
-    # A key that is taken away must also lose its open connections, and only a restart ends those.
     if fixed := [
         name for name in ("name", "bind", "keys", "metrics", "workers") if getattr(old, name) != getattr(new, name)
     ]:

@@ -39,7 +39,8 @@ class _Streams(Collector):
 
     def collect(self) -> Iterator[Metric]:
         streams = {name: entry.summary() for name, entry in self._roster.entries.items()}
-        for key, values in (("health", get_args(Health)[:-1]), ("state", get_args(State))):
+        healths = [health for health in get_args(Health) if health != "removed"]
+        for key, values in (("health", healths), ("state", get_args(State))):
             family = GaugeMetricFamily(f"genred_stream_{key}", f"1 for the current {key}", labels=["stream", key])
             for name, stream in streams.items():
                 for value in values:
@@ -104,7 +105,7 @@ class MetricsServer(ThreadingHTTPServer):
         except OSError as error:
             raise GenredError(f"cannot serve metrics on {address}: {error.strerror}; choose another address") from None
         self.roster, self.is_working, self.private = roster, is_working, is_loopback(host)
-        self._vacancies = threading.Semaphore(most_scrapers())
+        self._free_slots = threading.Semaphore(most_scrapers())
         self.registry = CollectorRegistry()
         self.registry.register(_Streams(roster))
         ProcessCollector(registry=self.registry)
@@ -113,17 +114,17 @@ class MetricsServer(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, name="metrics", daemon=True).start()
 
     def get_request(self) -> tuple[socket.socket, Any]:
-        """Connections beyond their share wait in the kernel's queue, where they take no descriptor."""
-        self._vacancies.acquire()
+        """Connections beyond `most_scrapers` wait in the listen backlog, where they take no descriptor."""
+        self._free_slots.acquire()
         try:
             return super().get_request()
         except OSError:
-            self._vacancies.release()
+            self._free_slots.release()
             raise
 
     def close_request(self, request: Any) -> None:
         super().close_request(request)
-        self._vacancies.release()
+        self._free_slots.release()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         error = sys.exception()

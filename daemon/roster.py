@@ -1,4 +1,4 @@
-"""The latest word on each stream, for control, metrics and the log."""
+"""Each stream's latest status and prediction, for the control socket, the metrics and the log."""
 
 import logging
 import time
@@ -12,7 +12,7 @@ from .settings import StreamSettings
 
 log = logging.getLogger(__name__)
 
-# A stream may log a few lines at once, and then one every so often.
+# A leaky bucket limits each stream to a burst of lines, and then to one in this many seconds.
 _LOG_BURST = 6
 _LOG_SECONDS = 600.0
 
@@ -24,17 +24,19 @@ class Entry:
     status: Status | None = None
     prediction: Prediction | None = None
     logged: tuple[str, str] = ("connecting", "")
-    log_debt_until: float = 0.0
+    bucket_empty_at: float = 0.0
     unlogged: int = 0
 
     def summary(self) -> dict[str, Any]:
         status = self.status or Status(stream="", time=0, position=0, health="connecting")
-        heard = self.prediction if status.health == "live" else None
+        prediction = self.prediction if status.health == "live" else None
         fields = {
             name: getattr(status, name)
             for name in ("health", "detail", "hops", "dropped", "missing", "reconnects", "errors", "lag")
         }
-        fields |= {name: getattr(heard, name, None) for name in ("state", "genre", "confidence", "level_db", "title")}
+        fields |= {
+            name: getattr(prediction, name, None) for name in ("state", "genre", "confidence", "level_db", "title")
+        }
         return {"source": self.source, "model": self.model, **fields}
 
 
@@ -62,25 +64,26 @@ class Roster:
     def last_status(self, name: str) -> Status | None:
         """A stream's status, brought up to its latest prediction."""
         entry = self.entries.get(name)
-        status, heard = (entry.status, entry.prediction) if entry else (None, None)
-        if not status or not heard or heard.position <= status.position:
+        status, prediction = (entry.status, entry.prediction) if entry else (None, None)
+        if not status or not prediction or prediction.position <= status.position:
             return status
-        hops = status.hops + round((heard.position - status.position) / HOP_SECONDS)
-        return replace(status, position=heard.position, hops=hops, state=heard.state, genre=heard.genre)
+        hops = status.hops + round((prediction.position - status.position) / HOP_SECONDS)
+        return replace(status, position=prediction.position, hops=hops, state=prediction.state, genre=prediction.genre)
 
     def healths(self) -> list[str]:
         return [entry.status.health if entry.status else "connecting" for entry in self.entries.values()]
 
 
 def _log_health(entry: Entry, status: Status) -> None:
-    """Log a change of health. What is held back comes out with a later status, so the log ends on the truth."""
+    """Log a change of health. One that the rate limit holds back is logged with a later status, if it still holds."""
     now = time.monotonic()
-    if entry.logged == (status.health, status.detail) or entry.log_debt_until > now + (_LOG_BURST - 1) * _LOG_SECONDS:
+    is_limited = entry.bucket_empty_at > now + (_LOG_BURST - 1) * _LOG_SECONDS
+    if is_limited or entry.logged == (status.health, status.detail):
         return
     routine = not status.detail and (status.health == "ended" or entry.logged[0] == "connecting")
     level = {"failed": logging.ERROR}.get(status.health, logging.WARNING if status.detail else logging.INFO)
     more = f" ({entry.unlogged - 1} changes not logged)" if entry.unlogged > 1 else ""
-    words = ": ".join(filter(None, (status.stream, status.health, status.detail)))
-    log.log(logging.DEBUG if routine else level, "%s%s", words, more)
+    message = ": ".join(filter(None, (status.stream, status.health, status.detail)))
+    log.log(logging.DEBUG if routine else level, "%s%s", message, more)
     entry.logged, entry.unlogged = (status.health, status.detail), 0
-    entry.log_debt_until = max(entry.log_debt_until, now) + _LOG_SECONDS
+    entry.bucket_empty_at = max(entry.bucket_empty_at, now) + _LOG_SECONDS

@@ -48,7 +48,8 @@ def _require_certificates(path: str, _modified: float) -> None:
 class SourceSettings:
     """Where audio comes from. `location` may hold a secret, so it is never shown; `shown` is.
 
-    An `endless` source is a service's: an address is tried again when it ends, and a missing file is waited for.
+    An `endless` source is one from a configuration file: its URL is opened again when it ends, and a missing
+    file is waited for.
     """
 
     location: str = field(default="mic", repr=False)

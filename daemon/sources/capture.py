@@ -3,7 +3,7 @@
 PortAudio sees new devices only after a restart that stops all its streams, and a vanished device can hang or abort it.
 A process for each device keeps those troubles from the other streams.
 
-It first lists the devices, and then reads a line with the index of the one to open and the highest channel needed.
+It sends the list of devices, then reads one line: the index of the device to open, and the highest channel needed.
 """
 
 import os
@@ -67,7 +67,7 @@ def _open(device: Device, channel_counts: Iterable[int], capture: Capture) -> tu
 
 
 def _with_hardware(device: Device, devices: list[Device]) -> Device:
-    """ALSA's `default` may be another name for a card. Only opening it shows which, by the file that it holds."""
+    """ALSA's `default` may be another name for a card. Opening it shows which, by the /dev/snd file that it takes."""
     if not device.is_default or device.hardware or not any(other.hardware for other in devices):
         return device
     with suppress(AudioError), closing(_open(device, (1, 2, device.channels), Capture())[0]):
@@ -82,8 +82,8 @@ def _with_hardware(device: Device, devices: list[Device]) -> Device:
 def _record(device: Device, channel: int) -> None:
     capture = Capture()
     enough = max(channel, min(device.channels, 2))
-    # A card is opened whole, since a stream that comes later may want any channel. A sound server can be opened again,
-    # and claims dozens of channels that it would only make up. Some devices open only with all their channels.
+    # A card opens only once, so it gets all its channels: a later stream may want any. A sound server such as
+    # PulseAudio claims dozens of channels that are only upmixed, so it gets few, unless it refuses that.
     counts = (device.channels, enough) if device.hardware else (enough, device.channels)
     stream, channels = _open(device, counts, capture)
     try:
@@ -106,11 +106,11 @@ def main() -> None:
             devices = input_devices()
             listed = {device.index: _with_hardware(device, devices) for device in devices}
             _send(devices=[asdict(device) for device in listed.values()])
-            if order := sys.stdin.readline():
-                index, channel = map(int, order.split())
+            if line := sys.stdin.readline():
+                index, channel = map(int, line.split())
                 _record(listed[index], channel)
         except GenredError as error:
-            _send(fault=str(error), passing=isinstance(error, AudioError))
+            _send(fault=str(error), transient=isinstance(error, AudioError))
     os._exit(0)  # closing a stream whose device is gone can hang
 
 

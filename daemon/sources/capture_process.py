@@ -63,7 +63,7 @@ class Subscription:
 
 
 class CaptureProcess:
-    """It lives while anyone holds it."""
+    """The child is reference-counted: it is killed when the last `held` block ends."""
 
     def __init__(self) -> None:
         self.channels = 0
@@ -131,12 +131,12 @@ class CaptureProcess:
         self._child.kill()
 
     def wait(self) -> None:
-        """Until it has let go of its device, unless a driver holds it up."""
+        """Until the child has exited and so freed its device, but not for ever: a driver can block the exit."""
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(_EXIT_SECONDS)
 
     def _read(self) -> Iterator[dict[str, Any]]:
-        """Ends only by raising."""
+        """The child's messages. Raises when it reports a fault, exits or hangs."""
         assert self._child.stdout
         descriptor, unpacker, poller = self._child.stdout.fileno(), msgpack.Unpacker(), select.poll()
         poller.register(descriptor, select.POLLIN)
@@ -144,7 +144,7 @@ class CaptureProcess:
             unpacker.feed(data)
             for message in unpacker:
                 if "fault" in message:
-                    raise (SourceError if message["passing"] else GenredError)(message["fault"])
+                    raise (SourceError if message["transient"] else GenredError)(message["fault"])
                 yield message
         raise SourceError(_GONE)
 

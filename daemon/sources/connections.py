@@ -1,5 +1,6 @@
-"""What HTTP and RTSP share: verified TLS, and faults in words that never quote an address."""
+"""What HTTP and RTSP share: verified TLS, redirects, Basic logins, and error messages that never quote an address."""
 
+import base64
 import os
 import socket
 import ssl
@@ -8,13 +9,17 @@ from functools import lru_cache
 
 from ...common.tls import verifying_context
 
+MOST_REDIRECTS = 10
+REDIRECTS = (301, 302, 303, 307, 308)
+# SHOUTcast gives a browser's user agent its status page.
+USER_AGENT = "genred"
 _UNKNOWN_ISSUER = (20, 21)  # OpenSSL's verification codes
 _OUTDATED_TLS = ("HANDSHAKE_FAILURE", "UNSUPPORTED_PROTOCOL", "PROTOCOL_VERSION", "KEY_TOO_SMALL", "LEGACY")
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 
 
 def tls_context(ca_file: str) -> ssl.SSLContext:
-    """Trusts the system's authorities and those in `ca_file`. It is shared, since they take megabytes."""
+    """Trusts the system's authorities and those in `ca_file`. Sources share it, since those take megabytes."""
     return _tls_context(ca_file, os.path.getmtime(ca_file) if ca_file else 0)
 
 
@@ -26,8 +31,13 @@ def _tls_context(ca_file: str, _modified: float) -> ssl.SSLContext:
     return context
 
 
+def basic_authorization(username: str, password: str) -> str:
+    """The value of an Authorization header (RFC 7617)."""
+    return "Basic " + base64.b64encode(f"{username}:{password}".encode(errors="surrogateescape")).decode()
+
+
 def hang_up(connection: socket.socket) -> None:
-    """Wake whichever thread is reading. SSLSocket's own shutdown would pull the TLS state from under that thread."""
+    """Wake whichever thread is reading. SSLSocket's own shutdown would discard the TLS state that it is using."""
     with suppress(OSError):
         socket.socket.shutdown(connection, socket.SHUT_RDWR)
 

@@ -1,4 +1,4 @@
-"""HTTP's faults in words. The libraries' own messages quote the address, which may hold a password or a token."""
+"""Messages for HTTP's errors. The libraries' own messages quote the address, which may hold a password or a token."""
 
 import http.client
 import traceback
@@ -6,7 +6,7 @@ from contextlib import suppress
 from http import HTTPStatus
 
 import urllib3
-from urllib3.exceptions import HTTPError, InvalidHeader
+from urllib3.exceptions import DecodeError, HTTPError, InvalidHeader, ProxyError
 
 from .connections import explain
 from .retry import SourceError
@@ -21,7 +21,7 @@ _ADVICE = {
 
 
 def fault_of(error: BaseException) -> SourceError:
-    """For one of FAULTS."""
+    """Explains an exception that is one of FAULTS."""
     chain = [error]
     while cause := chain[-1].__cause__ or chain[-1].__context__:
         chain.append(cause)
@@ -32,11 +32,11 @@ def fault_of(error: BaseException) -> SourceError:
             chain = chain[: chain.index(each)]
             break
     if system_errors := [each for each in chain if isinstance(each, OSError)]:
-        via_proxy = isinstance(error, urllib3.exceptions.ProxyError)
-        return SourceError("the proxy: " * via_proxy + explain(system_errors[0]))
+        cause_text = explain(system_errors[0])
+        return SourceError(f"the proxy: {cause_text}" if isinstance(error, ProxyError) else cause_text)
     if any(isinstance(each, http.client.IncompleteRead) for each in chain) or "ended prematurely" in str(error):
         return SourceError("the server closed the connection")
-    if isinstance(error, urllib3.exceptions.DecodeError):
+    if isinstance(error, DecodeError):
         return SourceError("the server's compressed answer is damaged")
     return SourceError("the address or the server's answer is not valid HTTP")
 
@@ -50,8 +50,8 @@ def refusal_of(response: urllib3.BaseHTTPResponse) -> SourceError:
     ):
         return SourceError("the station is off air: its SHOUTcast server has no source (ICY 401)")
     phrase = next((known.phrase for known in HTTPStatus if known == status), "")
-    words = f"the server answered {status} {phrase}".strip() + (f"; {_ADVICE[status]}" if status in _ADVICE else "")
+    message = f"the server answered {status} {phrase}".strip() + (f"; {_ADVICE[status]}" if status in _ADVICE else "")
     retry_after = 0.0
     with suppress(InvalidHeader, ValueError, OverflowError):
         retry_after = urllib3.Retry().get_retry_after(response) or 0
-    return SourceError(words, retry_after=retry_after)
+    return SourceError(message, retry_after=retry_after)

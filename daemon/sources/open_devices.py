@@ -62,7 +62,7 @@ def _attach(subscription: Subscription, name: str, channel: int, inlet: Inlet, h
 
 def _known_devices(present: list[Device]) -> list[Device]:
     known = {device.name: device for names in _names.values() for device in names}
-    # While the default device is busy, PortAudio gives that part to another.
+    # While the default device is busy, PortAudio calls another one the default.
     has_default = any(device.is_default for device in known.values())
     for device in present:
         known.setdefault(device.name, replace(device, is_default=device.is_default and not has_default))

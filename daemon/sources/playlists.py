@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 def read_start(source: Readable) -> tuple[bytes, bool]:
     """Read for as long as it may be a playlist; return what was read, and whether it is text.
 
-    Neither type nor extension can be trusted, nor the first bytes alone: silent MP3 frames are mostly letters.
+    MIME types and extensions are often wrong, and the first bytes are not enough: silent MP3 frames look like text.
     """
     data = bytearray()
     while len(data) <= MAX_BYTES and (more := source.read(_CHUNK)):

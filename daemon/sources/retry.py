@@ -1,4 +1,4 @@
-"""Keeping a live source going."""
+"""Reconnecting a source, with exponential back-off and jitter."""
 
 import random
 import time
@@ -11,12 +11,13 @@ from ..internal_errors import log_internal_error
 
 FIRST_DELAY = 0.5
 LONGEST_DELAY = 30.0
+# A connection that has played for this long resets the back-off.
 _STEADY_SECONDS = 10.0
 _LONGEST_RETRY_AFTER = 3600.0
 
 
 class SourceError(GenredError):
-    """A fault that may pass. Its message is published, so it holds no secret."""
+    """A transient fault, worth another attempt. Its message is published, so it holds no secret."""
 
     def __init__(self, message: str, *, retry_after: float = 0.0) -> None:
         super().__init__(message)

@@ -14,7 +14,7 @@ _FILLERS = {"", "no desc", "no title", "unknown", "unknown artist", "unknown tit
 _REPAIRS = ftfy.TextFixerConfig(
     unescape_html=True, uncurl_quotes=False, fix_latin_ligatures=False, fix_character_width=False, explain=False
 )
-# The ways in which playout systems write their records: key="value", JSON and XML.
+# Playout systems send metadata records in place of a title: key="value", JSON and XML.
 _PAIR = re.compile(r'\b(\w+)(?:=|"\s*:\s*)"((?:\\.|[^\\])*?)"(?=\s*[,;}]|\s*$|\s+\w+=|\s*/?>)')
 _ELEMENT = re.compile(r"<(\w+)(?:\s[^<>]*)?>(?:<!\[CDATA\[([^<]*?)\]\]>|([^<]*))</\1>")
 _TITLE_KEY = re.compile(r"(.*_|song|track)?title(_?name)?|text|song", re.IGNORECASE)

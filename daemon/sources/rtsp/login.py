@@ -1,10 +1,10 @@
 """Basic and Digest authentication (RFC 7617 and RFC 7616)."""
 
-import base64
 import hashlib
 import re
 import secrets
 
+from ..connections import basic_authorization
 from ..retry import SourceError
 
 _HASHES = {"MD5": "md5", "SHA-256": "sha256", "SHA-512-256": "sha512_256"}
@@ -19,7 +19,7 @@ class Login:
         self._username, self._password = username, password
         self._basic = False
         self._digest: dict[str, str] | None = None
-        self._uses = 0
+        self._nonce_count = 0
 
     def accept(self, headers: list[str]) -> None:
         """Take up the best challenge in a response's WWW-Authenticate headers."""
@@ -31,7 +31,7 @@ class Login:
                 name.lower(): re.sub(r"\\(.)", r"\1", quoted) or bare for name, quoted, bare in _PARAMETER.findall(rest)
             }
             if scheme.lower() == "digest" and fields.get("algorithm", "MD5").upper() in _HASHES:
-                self._digest, self._uses = fields, 0
+                self._digest, self._nonce_count = fields, 0
                 return
             self._basic |= scheme.lower() == "basic"
         if not self._basic and self._digest is None:
@@ -41,31 +41,28 @@ class Login:
         if self._digest is not None:
             return {"Authorization": f"Digest {self._answer(self._digest, method, url)}"}
         if self._basic:
-            return {"Authorization": f"Basic {base64.b64encode(_joined(self._username, self._password)).decode()}"}
+            return {"Authorization": basic_authorization(self._username, self._password)}
         return {}
 
     def _answer(self, challenge: dict[str, str], method: str, url: str) -> str:
         def digest(*parts: str) -> str:
-            return hashlib.new(_HASHES[challenge.get("algorithm", "MD5").upper()], _joined(*parts)).hexdigest()
+            data = ":".join(parts).encode(errors="surrogateescape")
+            return hashlib.new(_HASHES[challenge.get("algorithm", "MD5").upper()], data).hexdigest()
 
         realm, nonce = challenge.get("realm", ""), challenge.get("nonce", "")
         quoted = {"username": self._username, "realm": realm, "nonce": nonce, "uri": url}
         bare = {"algorithm": challenge["algorithm"]} if "algorithm" in challenge else {}
         nonces = [nonce]
         if "auth" in re.split(r"[ ,]+", challenge.get("qop", "")):
-            self._uses += 1
+            self._nonce_count += 1
             quoted["cnonce"] = secrets.token_hex(8)
-            bare |= {"qop": "auth", "nc": f"{self._uses:08x}"}
+            bare |= {"qop": "auth", "nc": f"{self._nonce_count:08x}"}
             nonces += [bare["nc"], quoted["cnonce"], "auth"]
         quoted["response"] = digest(digest(self._username, realm, self._password), *nonces, digest(method, url))
         if "opaque" in challenge:
             quoted["opaque"] = challenge["opaque"]
         fields = {name: _quoted(value) for name, value in quoted.items()} | bare
         return ", ".join(f"{name}={value}" for name, value in fields.items())
-
-
-def _joined(*parts: str) -> bytes:
-    return ":".join(parts).encode(errors="surrogateescape")
 
 
 def _quoted(text: str) -> str:

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ...inlet import Inlet
 from ...settings import SourceSettings
+from ..connections import MOST_REDIRECTS, REDIRECTS, USER_AGENT
 from ..retry import SourceError
 from .connection import Connection, Origin, Response
 from .login import Login
@@ -16,8 +17,6 @@ from .rtp import has_bye
 from .sdp import Track, audio_track
 
 _PORTS = {"rtsp": 554, "rtsps": 322}
-_MOST_REDIRECTS = 10
-_REDIRECTS = (301, 302, 303, 307, 308)
 _DEFAULT_TIMEOUT = 60
 _REFUSALS = {
     401: "the server refuses the username or password",
@@ -41,7 +40,7 @@ class Session:
 
     def describe(self) -> Track:
         location, secure = self._source.location, False
-        for _ in range(_MOST_REDIRECTS + 1):
+        for _ in range(MOST_REDIRECTS + 1):
             origin, self._url = _split(location)
             if secure and not origin.secure:
                 raise SourceError("the server redirects from rtsps to rtsp, which is not encrypted")
@@ -51,9 +50,9 @@ class Session:
             response = self._request("OPTIONS", self._url)
             self._keep_alive = "GET_PARAMETER" if "GET_PARAMETER" in response.headers.get("Public", "") else "OPTIONS"
             # A login that was just refused is not tried again: cameras lock an account after a few failures.
-            if response.status not in (*_REDIRECTS, 401):
+            if response.status not in (*REDIRECTS, 401):
                 response = self._request("DESCRIBE", self._url, Accept="application/sdp")
-            if response.status not in _REDIRECTS:
+            if response.status not in REDIRECTS:
                 _require_success(response)
                 base = response.headers["Content-Base"] or response.headers["Content-Location"] or self._url
                 return audio_track(response.body.decode(errors="replace"), _resolve(self._url, base))
@@ -111,7 +110,7 @@ class Session:
             login = Login(source.username, source.password)
         else:
             login = Login(*(unquote(part or "", errors="surrogateescape") for part in (url.username, url.password)))
-        headers = [("User-Agent", "genred"), *(source.headers if is_named else ())]
+        headers = [("User-Agent", USER_AGENT), *(source.headers if is_named else ())]
         return login, dict({name.lower(): (name, value) for name, value in headers}.values())
 
     def _request(self, method: str, url: str, **headers: str) -> Response:
