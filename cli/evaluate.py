@@ -49,8 +49,6 @@ def evaluate(
     from ..training.data.library import read_library
     from ..training.evaluation.evaluate import evaluate_model, evaluate_recipe
     from ..training.evaluation.plans import Plan
-    from ..training.evaluation.results import results_of
-    from ..training.evaluation.tables import for_terminal
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
 
     if model and (recipes or changes or learning_curve or folds is not None or holdout is not None):
@@ -68,6 +66,10 @@ def evaluate(
         for recipe in chosen:
             evaluation = evaluate_recipe(recipe, library, plan, workers, learning_curve=learning_curve or bool(report))
             evaluations.append(evaluation)
+    # Their libraries are slow to load, and were loaded while the workers were busy.
+    from ..training.evaluation.results import results_of
+    from ..training.evaluation.tables import for_terminal
+
     results = results_of(evaluations, data, plan, model)
     if as_json:
         print(*map(json.dumps, results), sep="\n")

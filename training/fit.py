@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+import scipy
 
+from ..common.blocks import in_blocks
 from ..common.units import HOP_SECONDS, Array
 from ..models.model import Model
 from ..models.probe import expectations
@@ -33,18 +34,18 @@ _MOST_POOLED_CLIPS = 15_000
 _MOST_CALIBRATION_CLIPS = 3000
 _MOST_AUGMENTED_CLIPS = 3000
 _HOPS_AT_ONCE = 64
-_CLIPS_A_TASK = 64
+_CLIPS_AT_ONCE = 16
+_CLIPS_A_TASK = 32
 _MOST_TASKS = 100
 _NEGLIGIBLE_SHARE = 1e-6
 _SHORT_WINDOW_HOPS = (1, 1, 3, 8)
 
 
-def _pieces(array: Array, size: int) -> list[Array]:
-    return [array[start : start + size] for start in range(0, len(array), size)]
-
-
 def _sparse(means: Array) -> Any:
-    return csr_array(np.where(np.abs(means) < _NEGLIGIBLE_SHARE, 0, means))
+    kept = np.flatnonzero(np.abs(means) >= _NEGLIGIBLE_SHARE)
+    starts = np.searchsorted(kept, np.arange(len(means) + 1) * means.shape[1]).astype(np.int32)
+    columns = (kept % means.shape[1]).astype(np.int32)
+    return scipy.sparse.csr_array((means.take(kept), columns, starts), means.shape)
 
 
 class Answers(NamedTuple):
@@ -69,7 +70,7 @@ class Vocabulary(NamedTuple):
 
     def vectors(self, rows: Array) -> Array:
         return np.concatenate(
-            [self.quantiser.count(self.projection.apply(part)) for part in _pieces(rows, _HOPS_AT_ONCE)]
+            [self.quantiser.count(self.projection.apply(part)) for part in in_blocks(rows, _HOPS_AT_ONCE)]
         )
 
 
@@ -124,19 +125,17 @@ class _Fitter:
         counts = [len(part) for part in parts]
         return Sample(np.concatenate(parts), np.repeat(genres, counts), sizes, np.repeat(range(len(parts)), counts))
 
-    def vocabulary(self, chosen: Array) -> Vocabulary:
-        import sklearn  # noqa: F401  (its threads can be limited only once it is loaded)
-
+    def vocabulary(self, chosen: Array, threads: int = 1) -> Vocabulary:
         sample = self.sample(chosen)
-        with one_thread():
-            projection = self.recipe.projection.fit(sample, self.seed)
-            sample = sample._replace(rows=np.concatenate(list(map(projection.apply, _pieces(sample.rows, 4096)))))
-            return Vocabulary(projection, self.recipe.quantiser.fit(sample, self.seed))
+        projection = self.recipe.projection.fit(sample, self.seed)
+        sample = sample._replace(rows=np.concatenate(list(map(projection.apply, in_blocks(sample.rows, 4096)))))
+        return Vocabulary(projection, self.recipe.quantiser.fit(sample, self.seed, threads))
 
     def documents(self, vocabulary: Vocabulary, chosen: Array, workers: Workers = ALONE) -> Documents:
-        tasks = _pieces(chosen, max(_CLIPS_A_TASK, len(chosen) // _MOST_TASKS))
+        tasks = in_blocks(chosen, max(_CLIPS_A_TASK, len(chosen) // _MOST_TASKS))
         means, short, *others = zip(*workers.map(partial(self._documents, vocabulary), tasks, "Pooling"), strict=True)
-        return Documents(vstack(means, format="csr"), vstack(short, format="csr"), *map(np.concatenate, others))
+        stack = partial(scipy.sparse.vstack, format="csr")
+        return Documents(stack(means), stack(short), *map(np.concatenate, others))
 
     def _documents(self, vocabulary: Vocabulary, chosen: Array) -> Documents:
         made = []
@@ -150,33 +149,30 @@ class _Fitter:
         genres, also = self.genres[clips], self.also[clips]
         return Documents(_sparse(means), _sparse(short_means), profiles, clips, augmented, genres, also)
 
-    def scorer(self, documents: Documents) -> Scorer:
-        with one_thread():
-            return self.recipe.scorer.fit(documents, self.seed)
-
     def trials(self, vocabulary: Vocabulary, scorer: Scorer, directions: Array, held_out: Array) -> Trials:
         parts = []
-        with one_thread():
-            for index in held_out:
-                music = self.recordings.get(self.paths[index]).music
-                vectors = vocabulary.vectors(music["rows"])
-                means = [window_means(vectors, hops) for hops in WINDOW_HOPS]
-                profiles = np.concatenate([window_means(music["profiles"], hops) for hops in WINDOW_HOPS])
-                hops = np.repeat(WINDOW_HOPS, [len(part) for part in means])
-                likeness = unit_length(profiles) @ directions[self.genres[index]]
-                clips = np.full(len(hops), index)
-                scores = scorer.score(np.concatenate(means))
-                parts.append(Trials(scores, likeness, self.genres[clips], self.also[clips], hops, clips))
+        for batch in in_blocks(held_out, _CLIPS_AT_ONCE):
+            windows = (self._windows(vocabulary, index) for index in batch)
+            means, profiles, hops, clips = map(np.concatenate, zip(*windows, strict=True))
+            likeness = np.vecdot(unit_length(profiles), directions[self.genres[clips]])
+            scores = np.empty((len(hops), len(directions)), np.float32)
+            for length in np.unique(hops):  # pLSA pads a batch of windows to the one with the most words
+                scores[hops == length] = scorer.score(means[hops == length])
+            parts.append(Trials(scores, likeness, self.genres[clips], self.also[clips], hops, clips))
         return join(parts)
 
-    def held_out_trials(self, shared: tuple[Vocabulary, Documents] | None, part: tuple[Array, Array]) -> Trials:
-        kept, held_out = part
-        if shared:
-            vocabulary, documents = shared[0], shared[1].of_clips(kept)
-        else:
-            vocabulary = self.vocabulary(kept)
-            documents = self.documents(vocabulary, kept)
-        return self.trials(vocabulary, self.scorer(documents), documents.directions(), held_out)
+    def _windows(self, vocabulary: Vocabulary, index: int) -> tuple[Array, Array, Array, Array]:
+        music = self.recordings.get(self.paths[index]).music
+        means, which = window_means(vocabulary.vectors(music["rows"]), WINDOW_HOPS)
+        profiles, _ = window_means(music["profiles"], WINDOW_HOPS)
+        return means, profiles, np.take(WINDOW_HOPS, which), np.full(len(which), index)
+
+    def held_out_trials(
+        self, vocabulary: Vocabulary, documents: Documents | None, kept: Array, held_out: Array
+    ) -> Trials:
+        """Fit a scorer on the `kept` clips and try it on the others. `documents` are in this vocabulary, if given."""
+        documents = documents.of_clips(kept) if documents else self.documents(vocabulary, kept)
+        return self.trials(vocabulary, self.recipe.scorer.fit(documents, self.seed), documents.directions(), held_out)
 
 
 def _fitter(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip]) -> _Fitter:
@@ -190,7 +186,7 @@ def _fitter(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip]) -> _F
 def make_copies(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], workers: Workers) -> None:
     """Put the augmented copies into the cache, on every core, so that the fits that follow find them there."""
     fitter = _fitter(recipe, recordings, clips)
-    list(workers.map(fitter.prepare, _pieces(np.flatnonzero(fitter.copies), 4), "Augmenting"))
+    list(workers.map(fitter.prepare, in_blocks(np.flatnonzero(fitter.copies), 4), "Augmenting"))
 
 
 def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: Array, workers: Workers) -> Model:
@@ -219,18 +215,27 @@ def _fit(
     """Fit every stage on `clips`, which must all hold music. Calibration holds out whole `groups`."""
     fitter = _fitter(recipe, recordings, clips)
     everything = np.arange(len(clips))
-    (vocabulary,) = workers.map(fitter.vocabulary, [everything], "Fitting the vocabulary")
-    most = _MOST_POOLED_CLIPS if recipe.quantiser.output == "means" else len(clips)
-    documents = fitter.documents(vocabulary, even_choice(fitter.genres, most, fitter.seed), workers)
-    scorer, directions = fitter.scorer(documents), documents.directions()
-
     chosen = even_choice(fitter.genres, _MOST_CALIBRATION_CLIPS, fitter.seed)
     masks = held_out_parts(fitter.genres[chosen], groups[chosen], recipe.fitting.calibration_folds, fitter.seed)
-    # A vocabulary that never saw the labels cannot leak them, so it need not be fitted again.
-    shared = None if recipe.projection.supervised or recipe.quantiser.supervised else (vocabulary, documents)
-    parts = [(chosen[~mask], chosen[mask]) for mask in masks]
-    held_out = list((ALONE if shared else workers).map(partial(fitter.held_out_trials, shared), parts, "Calibrating"))
-    trials = join(held_out) if held_out else fitter.trials(vocabulary, scorer, directions, chosen)
+    kept, folds = [chosen[~mask] for mask in masks], [chosen[mask] for mask in masks]
+
+    # A vocabulary that never saw the labels cannot leak them, so the folds need none of their own.
+    is_shared = not (recipe.projection.supervised or recipe.quantiser.supervised)
+    subsets = [everything] if is_shared else [everything, *kept]
+    fit_vocabulary = partial(fitter.vocabulary, threads=max(1, workers.cores // len(subsets)))
+    vocabulary, *of_folds = workers.map(fit_vocabulary, subsets, "Fitting the vocabulary")
+    most = _MOST_POOLED_CLIPS if recipe.quantiser.output == "means" else len(clips)
+    documents = fitter.documents(vocabulary, even_choice(fitter.genres, most, fitter.seed), workers)
+    directions = documents.directions()
+
+    starts = [(vocabulary, documents)] * len(folds) if is_shared else [(own, None) for own in of_folds]
+    tries = [partial(fitter.held_out_trials, *start, *fold) for start, *fold in zip(starts, kept, folds, strict=True)]
+    # Sending the documents to a cluster would take longer than fitting them here.
+    scorer, *held_out = (ALONE if is_shared and workers.cluster else workers).run(
+        [partial(recipe.scorer.fit, documents, fitter.seed), *tries], "Fitting and calibrating"
+    )
+    with one_thread():
+        trials = join(held_out) if held_out else fitter.trials(vocabulary, scorer, directions, chosen)
     counts = Counter(clip.genre for clip in clips)
     model = Model(
         name=recipe.name,
@@ -251,7 +256,7 @@ def _fit(
         probe=expectations(recordings.probe),
         measured=_held_out_accuracy(trials) if held_out else {},
     )
-    return model, documents, trials, [fold for _, fold in parts]
+    return model, documents, trials, folds
 
 
 def _held_out_accuracy(trials: Trials) -> dict[str, object]:

@@ -1,35 +1,34 @@
-"""Spreads work over processes with joblib, and tells the user how it is going."""
+"""Spreads work over this machine's cores or a Dask cluster, and tells the user how it is going."""
 
-import os
+import operator
 import sys
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
+from importlib import import_module
 from importlib.util import find_spec
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import joblib
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from threadpoolctl import ThreadpoolController
 
+from ..common.parallel import core_count, map_in_processes
 from ..common.text import printable
-from ..common.worker_process import WORKER_DIED, attach_to
 from ..errors import GenredError
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Below this many light items, starting processes costs more than it saves.
-_FEWEST_LIGHT_ITEMS = 2000
 _CONNECT_SECONDS = 10
 
 
 @cache
-def _console() -> Console:
+def _console() -> "Console":
+    from rich.console import Console
+
     return Console(stderr=True)
 
 
@@ -40,7 +39,7 @@ def _thread_pools(_loaded_modules: int) -> ThreadpoolController:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums in threads come in any order; with one thread a seed gives the same model on any number of cores.
+    """Run BLAS and OpenMP on one thread, so that a seed gives the same model on any number of cores.
 
     It holds only for the libraries that are loaded by then.
     """
@@ -55,39 +54,39 @@ def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` is the number of processes, or -1 for one a core. With `cluster`, they are a Dask cluster's."""
+    """`jobs` is the number of processes, or None for one a core. With `cluster`, they are a Dask cluster's."""
 
-    jobs: int = -1
+    jobs: int | None = None
     quiet: bool = True
     cluster: bool = False
     _reported: set[str] = field(default_factory=set)
 
-    def map(
-        self, work: Callable[[Item], Result], items: Sequence[Item], title: str, *, light: bool = False
-    ) -> Iterator[Result]:
-        """`work(item)` for each item, in order. `light` items take about a millisecond each."""
-        results: Iterator[Result]
-        work = partial(_on_one_thread, work)
-        if self.jobs == 1 or len(items) < (_FEWEST_LIGHT_ITEMS if light else 2):
-            results = map(work, items)
-        else:
-            results = self._in_processes(work, items)
-        if self.quiet or not _console().is_terminal:
-            yield from results
-            return
-        columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-        with Progress(*columns, console=_console(), transient=True, redirect_stdout=False) as progress:
-            yield from progress.track(results, len(items), description=title)
+    @property
+    def cores(self) -> int:
+        """How many of this machine's cores may be used."""
+        return min(self.jobs or core_count(), core_count())
 
-    def _in_processes(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        # joblib replaces a worker that has grown, which is harmless.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        backend = {} if self.cluster else {"initializer": attach_to, "initargs": (os.getpid(),)}
-        try:
-            parallel = joblib.Parallel(self.jobs, return_as="generator", **backend)
-            yield from parallel(joblib.delayed(work)(item) for item in items)
-        except BrokenExecutor:
-            raise GenredError(WORKER_DIED) from None
+    def map(
+        self, work: Callable[[Item], Result], items: Iterable[Item], title: str, *, preload: Sequence[str] = ()
+    ) -> Iterator[Result]:
+        """`work(item)` for each item, in order. The `preload` modules are imported while the workers are busy."""
+        items = list(items)
+        # The progress bar has a thread, so it starts only after the processes have been forked.
+        with self._start(partial(_on_one_thread, work), items) as results:
+            for module in preload:
+                import_module(module)
+            yield from results if self.quiet else _with_progress(results, len(items), title)
+
+    def run(self, tasks: Sequence[Callable[[], Any]], title: str) -> Iterator[Any]:
+        """The result of each call, in order."""
+        return self.map(operator.call, tasks, title)
+
+    def _start(self, work: Callable[[Item], Result], items: Sequence[Item]) -> AbstractContextManager[Iterator[Result]]:
+        if not self.cluster or len(items) < 2:
+            return map_in_processes(work, items, self.jobs or core_count())
+        import joblib
+
+        return nullcontext(joblib.Parallel(self.jobs or -1, return_as="generator")(map(joblib.delayed(work), items)))
 
     def report(self, message: str) -> None:
         """Say something once, however many recipes run into it."""
@@ -99,12 +98,24 @@ class Workers:
 ALONE = Workers(jobs=1)
 
 
+def _with_progress(results: Iterator[Result], count: int, title: str) -> Iterator[Result]:
+    if not _console().is_terminal:
+        yield from results
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=_console(), transient=True, redirect_stdout=False) as progress:
+        yield from progress.track(results, count, description=title)
+
+
 @contextmanager
 def start_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
     """Workers that report to the user: processes here, or a Dask cluster whose machines see the same files."""
     if not scheduler:
-        yield Workers(jobs or -1, quiet=False)
+        yield Workers(jobs, quiet=False)
         return
+    import joblib
     from distributed import Client, KilledWorker
 
     try:
@@ -120,7 +131,7 @@ def start_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
             raise GenredError("genred is not installed on every worker of the cluster; install the same version there")
         with joblib.parallel_config(backend="dask"):
             try:
-                yield Workers(jobs or -1, quiet=False, cluster=True)
+                yield Workers(jobs, quiet=False, cluster=True)
             except KilledWorker:
                 raise GenredError(
                     "the cluster's workers keep dying, perhaps for lack of memory; see their logs"

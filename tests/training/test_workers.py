@@ -2,10 +2,16 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
+import joblib
 import psutil
 import pytest
 
-from genred.common.worker_process import WORKER_DIED
+from genred.common.parallel import WORKER_DIED
+from genred.models import save_model
+from genred.training.data.library import read_library
+from genred.training.recipe import load_recipe
+from genred.training.train import train
+from genred.training.workers import ALONE, Workers
 from support.processes import eventually, running
 
 PROGRAM = """
@@ -63,3 +69,11 @@ def test_a_killed_parent_leaves_no_children(call, tmp_path):
     with at_work(call, tmp_path) as (process, _, children):
         process.kill()
         eventually(lambda: all(map(has_ended, children)))
+
+
+@pytest.mark.parametrize("name", ["plsa", "treeq"])
+def test_a_seed_gives_the_same_model_with_any_number_of_jobs(name, library, tmp_path):
+    clips = read_library([library], ALONE)
+    for jobs in (1, 3):
+        save_model(train(clips, load_recipe(name), Workers(jobs)), tmp_path / f"{jobs}.joblib")
+    assert joblib.load(tmp_path / "1.joblib") == joblib.load(tmp_path / "3.joblib")

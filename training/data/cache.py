@@ -9,7 +9,9 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +24,8 @@ DEFAULT_GIGABYTES = 10.0
 _TRIM_AFTER = 0.05
 _ABANDONED_SECONDS = 3600
 _CHECKSUM_BYTES = 4
+# The magic string, the version and the length of the header.
+_NPY_PREFIX_BYTES = 10
 _written_since_trim: Counter[Path] = Counter()
 
 
@@ -40,6 +44,20 @@ def digest(key: object) -> str:
 def _checksum(path: Path, data: memoryview) -> bytes:
     """It ends each entry. The name is part of it, so that one entry cannot pass for another."""
     return zlib.crc32(data, zlib.crc32(path.name.encode())).to_bytes(_CHECKSUM_BYTES)
+
+
+def _read_npy(stored: bytes) -> Array:
+    """A read-only array. `np.load` takes longer to parse a structured type than to read a clip's features."""
+    start = _NPY_PREFIX_BYTES + int.from_bytes(stored[_NPY_PREFIX_BYTES - 2 : _NPY_PREFIX_BYTES], "little")
+    shape, dtype = _npy_header(stored[:start])
+    return np.frombuffer(stored, dtype, offset=start).reshape(shape)
+
+
+@lru_cache(maxsize=1024)
+def _npy_header(header: bytes) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    np.lib.format.read_magic(file := io.BytesIO(header))
+    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    return shape, dtype
 
 
 def file_key(path: Path) -> tuple[str, int, int]:
@@ -77,17 +95,16 @@ class Cache:
             return None
         if stored[-_CHECKSUM_BYTES:] != _checksum(path, memoryview(stored)[:-_CHECKSUM_BYTES]):
             return None
-        array: Array = np.load(io.BytesIO(stored), allow_pickle=False)
         with suppress(OSError):
             os.utime(path)
-        return array
+        return _read_npy(stored[:-_CHECKSUM_BYTES])
 
     def store(self, key: object, array: Array) -> None:
         if array.nbytes >= self.limit:
             return
         with suppress(OSError, GenredError):
             self.folder.mkdir(parents=True, exist_ok=True)
-            np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+            np.save(buffer := io.BytesIO(), np.ascontiguousarray(array), allow_pickle=False)
             with atomic_write(path := self._path(key), durable=False) as file:
                 file.writelines((buffer.getbuffer(), _checksum(path, buffer.getbuffer())))
         _written_since_trim[self.folder] += array.nbytes

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...audio.folders import audio_files, is_hidden
 from ...audio.tags import Tags, read_tags
+from ...common.blocks import in_blocks
 from ...common.genres import genre_key
 from ...errors import UsageError
 from ...models.artifact import MOST_LABELS
@@ -22,6 +23,7 @@ from .playlists import is_playlist, playlists_in, read_playlist, share_genres
 FEWEST_CLIPS = 2
 LONGEST_GENRE = 100
 _MOST_NAMED = 3
+_TAGS_A_TASK = 200
 _AUDIO_SUFFIXES = (
     ".mp3",
     ".flac",
@@ -211,7 +213,12 @@ def _read_playlists(playlists: Sequence[Path], workers: Workers) -> list[Clip]:
 
 
 def _tags_of(paths: Sequence[Path], workers: Workers) -> list[Tags]:
-    return list(workers.map(read_tags, paths, "Reading tags", light=True)) if paths else []
+    tasks = in_blocks(paths, _TAGS_A_TASK)
+    return [tags for part in workers.map(_read_all_tags, tasks, "Reading tags") for tags in part]
+
+
+def _read_all_tags(paths: Sequence[Path]) -> list[Tags]:
+    return list(map(read_tags, paths))
 
 
 def _linked_from_other_genres(filed: Sequence[tuple[Path, Clip]], workers: Workers) -> set[Clip]:

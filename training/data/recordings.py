@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ...audio.decode import FILE_HOPS, file_hops
+from ...common import blocks as slicing
 from ...common.units import Array
 from ...errors import AudioError
 from ...features.batch import Batch, Memory
@@ -27,6 +28,8 @@ from .clip import Clip
 
 # The probe shows changes to features. Raise this for one to decoding, the gate or augmentation, to empty the cache.
 _CACHE_VERSION = 2
+# Every fit and measure needs it, and it takes most of a second to import.
+_NEEDED_NEXT = ("sklearn.model_selection",)
 DETECTOR_FILE = Path(__file__).parent / "detector.joblib"
 
 
@@ -50,7 +53,8 @@ class Recording:
     @property
     def music(self) -> Array:
         """The hops that a genre window would get."""
-        return np.asarray(self.hops[self.hops["admitted"]])
+        admitted = self.hops["admitted"]
+        return self.hops if admitted.all() else self.hops.compress(admitted)
 
     @property
     def fingerprint(self) -> str:
@@ -79,7 +83,7 @@ def record(front_end: FrontEnd, detector: Detector, blocks: Iterable[Array]) -> 
 
 
 def in_blocks(hops: Array) -> list[Array]:
-    return [hops[start : start + FILE_HOPS] for start in range(0, len(hops), FILE_HOPS)]
+    return list(slicing.in_blocks(hops, FILE_HOPS))
 
 
 @dataclass(frozen=True)
@@ -144,14 +148,15 @@ class Recordings:
             return np.concatenate(parts)
 
         hops = self.cache.get((self._settings, file_key(path), copies, augmenter.key, seed), compute)
-        return [Recording(hops[hops["copy"] == copy]) for copy in np.unique(hops["copy"])]
+        return [Recording(hops.compress(hops["copy"] == copy)) for copy in np.unique(hops["copy"])]
 
     def survey(self, clips: Sequence[Clip], workers: Workers) -> Survey:
         """Decode every clip that is not in the cache, and report those that are of no use or are labelled twice."""
         _ = self._settings  # any weights are fetched once, here, and every worker gets the same key
         survey = Survey([], {}, {})
         paths = list(dict.fromkeys(clip.path for clip in clips))
-        found = dict(zip(paths, workers.map(self._inspect, paths, "Listening"), strict=True))
+        inspected = workers.map(self._inspect, paths, "Extracting features", preload=_NEEDED_NEXT)
+        found = dict(zip(paths, inspected, strict=True))
         for clip in clips:
             fingerprint, fault = found[clip.path]
             if fingerprint:

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...audio.decode import FILE_HOPS
+from ...common.blocks import in_blocks
 from ...common.units import HOP_SECONDS, Array
 from ...errors import UsageError
 from ...models.model import Model
@@ -17,7 +19,7 @@ from ..data.clip import Clip
 from ..data.folds import genre_indices
 from ..data.genres import respell
 from ..data.library import report_unknown_second_genres, require_genres
-from ..data.recordings import Recordings, Survey, in_blocks
+from ..data.recordings import Recordings, Survey
 from ..fit import even_choice, fit, make_copies
 from ..parts.calibrate import window_means
 from ..recipe import Recipe
@@ -26,7 +28,7 @@ from .plans import Plan, Split
 
 WINDOW_SECONDS = (1, 2, 5, 10, 20, 30)
 _CURVE_SHARES = (0.125, 0.25, 0.5)
-_CLIPS_A_TASK = 64
+_CLIPS_A_TASK = 32
 
 
 class Outcome(NamedTuple):
@@ -86,27 +88,25 @@ def judge(model: Model, recordings: Recordings, survey: Survey, clips: Sequence[
 
 def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:
     recording = recordings.get(clip.path)
-    vectors = np.concatenate(list(map(model.vectors, in_blocks(recording.hops))))
+    vectors = np.concatenate(list(map(model.vectors, in_blocks(recording.hops, FILE_HOPS))))
     tally = Tally()
     tally.add(recording.decisions, vectors)
     music = vectors[recording.hops["admitted"]]
     lengths = [seconds for seconds in WINDOW_SECONDS if seconds <= len(vectors) * HOP_SECONDS]
-    if not len(music):
+    if not len(music) or not lengths:
         return Outcome(clip, tally.summarise_genre(model), dict.fromkeys(lengths, 0.0))
-    means = [window_means(music, min(len(music), round(seconds / HOP_SECONDS))) for seconds in lengths]
-    hops = np.repeat(np.divide(lengths, HOP_SECONDS), [len(part) for part in means])
-    probabilities, _ = model.assess(np.concatenate(means) * hops[:, None], hops)
-    right = np.array(list(map(clip.accepts, model.labels)))[probabilities.argmax(axis=1)]
-    by_length = np.split(right, np.cumsum([len(part) for part in means])[:-1])
-    return Outcome(
-        clip, tally.summarise_genre(model), {n: float(part.mean()) for n, part in zip(lengths, by_length, strict=True)}
-    )
+    hops = np.divide(lengths, HOP_SECONDS)
+    means, which = window_means(music, tuple(min(len(music), round(length)) for length in hops))
+    probabilities, _ = model.assess(means * hops[which, None], hops[which])
+    is_right = np.array(list(map(clip.accepts, model.labels)))[probabilities.argmax(axis=1)]
+    shares = np.bincount(which, is_right) / np.bincount(which)
+    return Outcome(clip, tally.summarise_genre(model), dict(zip(lengths, shares.tolist(), strict=True)))
 
 
 def _judge_many(
     model: Model, recordings: Recordings, survey: Survey, clips: Sequence[Clip], workers: Workers
 ) -> list[Outcome]:
-    tasks = [clips[start : start + _CLIPS_A_TASK] for start in range(0, len(clips), _CLIPS_A_TASK)]
+    tasks = in_blocks(clips, _CLIPS_A_TASK)
     return [
         outcome for part in workers.map(partial(judge, model, recordings, survey), tasks, "Scoring") for outcome in part
     ]
@@ -163,8 +163,13 @@ def run_splits(
     recipe: Recipe, recordings: Recordings, survey: Survey, splits: Sequence[Split], workers: Workers
 ) -> list[Outcome]:
     make_copies(recipe, recordings, list(dict.fromkeys(clip for split in splits for clip in split.training)), workers)
-    work = partial(_fit_and_judge, recipe, recordings, survey, workers if len(splits) == 1 else ALONE)
-    return _once_a_track([each for part in workers.map(work, splits, f"Fitting {recipe.name}") for each in part])
+    work = partial(_fit_and_judge, recipe, recordings, survey)
+    # A last split that would keep one core busy and the others idle is spread over all of them instead.
+    spread_last = len(splits) == 1 or (not workers.cluster and len(splits) % workers.cores == 1)
+    parts = list(workers.map(partial(work, ALONE), splits[:-1] if spread_last else splits, f"Fitting {recipe.name}"))
+    if spread_last:
+        parts.append(work(workers, splits[-1]))
+    return _once_a_track([outcome for part in parts for outcome in part])
 
 
 def _once_a_track(outcomes: Sequence[Outcome]) -> list[Outcome]:

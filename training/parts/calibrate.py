@@ -1,6 +1,7 @@
 """Fitting the calibration on clips that the scorer has not seen."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ...models.calibration import Calibration
 from ...models.open_set import OpenSetRejector
 
 WINDOW_HOPS = (1, 4, 10, 20, 60)
-_WINDOWS_A_CLIP = 4
+_WINDOWS_A_LENGTH = 4
 _GENRES_AT_LARGE = 14
 _MOST_TURNED_AWAY = 0.28
 _LEAST_TURNED_AWAY = 0.04
@@ -47,11 +48,25 @@ class Trials(NamedTuple):
         return clips, sums / np.bincount(places[is_longest])[:, None], hops
 
 
-def window_means(vectors: Array, hops: int, most: int = _WINDOWS_A_CLIP) -> Array:
-    """The mean vectors of up to `most` windows of `hops` hops, spread over a clip. None if the clip is shorter."""
-    count = min(most, len(vectors) // hops)
-    starts = ((np.arange(count) + 0.5) * (len(vectors) - hops) / max(count, 1)).astype(int)
-    return np.asarray(vectors[starts[:, None] + np.arange(hops)].mean(axis=1))
+def window_means(vectors: Array, lengths: tuple[int, ...]) -> tuple[Array, Array]:
+    """The mean (hops, size) `vectors` of a few windows of each length in hops, and each one's index in `lengths`.
+
+    The windows are spread over the clip. A length that exceeds the clip's gives none.
+    """
+    averager, which = _averager(len(vectors), lengths)
+    return averager @ vectors, which
+
+
+@lru_cache(maxsize=64)
+def _averager(total: int, lengths: tuple[int, ...]) -> tuple[Array, Array]:
+    counts = [min(_WINDOWS_A_LENGTH, total // hops) for hops in lengths]
+    which = np.repeat(np.arange(len(lengths)), counts)
+    averager = np.zeros((len(which), total), np.float32)
+    for index, (hops, count) in enumerate(zip(lengths, counts, strict=True)):
+        for place, window in enumerate(np.flatnonzero(which == index)):
+            start = int((place + 0.5) * (total - hops) / count)
+            averager[window, start : start + hops] = 1 / hops
+    return averager, which
 
 
 def join(trials: Sequence[Trials]) -> Trials:

@@ -4,22 +4,17 @@ from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.sparse import csr_array
 
 from ...common.units import Array
 from ...models.projection import Projection
 from ..settings import Sample, Settings
 from .discriminant import blend, discriminant
+from .kmeans import group_means
 from .network import BATCH, Regularisation, fit_network
 from .projections import standardiser
 
 _ROW_SCATTER = 0.15
 _FEWEST_STEPS = 300
-
-
-def group_means(rows: Array, groups: Array) -> Array:
-    members = csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
-    return np.asarray(members @ rows / members.sum(axis=1)[:, None])
 
 
 def _centres_and_scatter(rows: Array, sample: Sample) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ from pydantic import Field
 from ...common.units import Array
 from ...models.quantisers import Codebook, NearestVote
 from ..settings import Sample, Settings
+from ..workers import one_thread
 
 _ROWS_A_PROTOTYPE = 5
 _START_NEIGHBOURS = 5
@@ -29,7 +30,7 @@ class Olvq1(Settings):
     output: Literal["votes", "histogram"] = "votes"
     supervised: ClassVar[bool] = True
 
-    def fit(self, sample: Sample, seed: int) -> Codebook | NearestVote:
+    def fit(self, sample: Sample, seed: int, threads: int = 1) -> Codebook | NearestVote:
         random = np.random.default_rng(seed)
         chosen = self._starting_rows(sample, random)
         genres = sample.genres[chosen]
@@ -51,7 +52,8 @@ class Olvq1(Settings):
         for genre, share in enumerate(shares / shares.sum()):
             candidates = random.permutation(np.flatnonzero(sample.genres == genre))
             candidates = candidates[: max(_FEWEST_CANDIDATES, round(_CANDIDATES_A_PROTOTYPE * share * total))]
-            right = candidates[vote.predict(sample.rows[candidates]) == genre]
+            with one_thread():
+                right = candidates[vote.predict(sample.rows[candidates]) == genre]
             rows.append(right if len(right) else candidates[:1])
             turns.append(np.arange(len(rows[-1])) / share)
         return np.concatenate(rows)[np.argsort(np.concatenate(turns), kind="stable")[:total]]

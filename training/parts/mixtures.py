@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ...models.quantisers import Mixtures
 from ..settings import Sample, Settings
+from ..workers import one_thread
 
 _ROWS_A_COMPONENT = 20
 _UNUSED = -1e4
@@ -22,7 +23,7 @@ class GenreMixtures(Settings):
     supervised: ClassVar[bool] = True
     output: ClassVar[str] = "log-likelihoods"
 
-    def fit(self, sample: Sample, seed: int) -> Mixtures:
+    def fit(self, sample: Sample, seed: int, threads: int = 1) -> Mixtures:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
 
@@ -37,7 +38,7 @@ class GenreMixtures(Settings):
             mixture = GaussianMixture(
                 count, covariance_type="diag", reg_covar=floor, max_iter=self.rounds, random_state=seed
             )
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 mixture.fit(rows)
             fitted.means[:count, genre] = mixture.means_
             fitted.variances[:count, genre] = mixture.covariances_

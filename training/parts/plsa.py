@@ -28,15 +28,16 @@ class Topics(NamedTuple):
 def expectation_maximisation(counts: Array, topics: int, seed: int) -> Iterator[Topics]:
     """The model after each round, without end, for (documents, words) `counts`."""
     random = np.random.default_rng(seed)
-    word_given_topic = random.dirichlet(np.ones(counts.shape[1]), topics).T
+    # A row for each topic, so that every sum runs along memory.
+    topic_words = random.dirichlet(np.ones(counts.shape[1]), topics)
     topic_given_document = random.dirichlet(np.ones(topics), len(counts))
     while True:
-        expected = topic_given_document @ word_given_topic.T + TINY
-        yield Topics(word_given_topic, topic_given_document, float(np.vdot(counts, np.log(expected))))
-        surprise = counts / expected
-        word_given_topic, topic_given_document = (
-            _normalised(word_given_topic * (surprise.T @ topic_given_document), axis=0),
-            _normalised(topic_given_document * (surprise @ word_given_topic), axis=1),
+        expected = topic_given_document @ topic_words + TINY
+        yield Topics(topic_words.T, topic_given_document, float(np.vdot(counts, np.log(expected))))
+        ratios = counts / expected
+        topic_words, topic_given_document = (
+            _normalised(topic_words * (topic_given_document.T @ ratios)),
+            _normalised(topic_given_document * (ratios @ topic_words.T)),
         )
 
 
@@ -51,9 +52,11 @@ def fit_topics(counts: Array, topics: int, rounds: int, seed: int) -> Topics:
     return last
 
 
-def _normalised(values: Array, axis: int) -> Array:
-    values = values + 1e-30
-    return np.asarray(values / values.sum(axis=axis, keepdims=True))
+def _normalised(values: Array) -> Array:
+    """Each row scaled to sum to 1, in place."""
+    values += 1e-30
+    values *= 1 / values.sum(axis=1, keepdims=True)
+    return values
 
 
 class PlsaScorer(Settings):
@@ -84,6 +87,7 @@ class PlsaScorer(Settings):
 
     def _fit_once(self, counts: Array, seed: int) -> Plsa | Linear:
         word_given_topic, topic_given_genre, _ = fit_topics(counts, self.topics, self.em_rounds, seed)
+        word_given_topic = np.ascontiguousarray(word_given_topic)
         if self.match == "likelihood":
             word_given_genre = word_given_topic @ topic_given_genre.T
             odds = word_given_genre / word_given_genre.mean(axis=1, keepdims=True)

@@ -11,5 +11,5 @@ class MeanOfRows(Settings):
     supervised: ClassVar[bool] = False
     output: ClassVar[str] = "means"
 
-    def fit(self, sample: Sample, seed: int) -> MeanPooling:
+    def fit(self, sample: Sample, seed: int, threads: int = 1) -> MeanPooling:
         return MeanPooling(sample.rows.shape[1])

@@ -20,7 +20,7 @@ class TreeCells(Settings):
     supervised: ClassVar[bool] = True
     output: ClassVar[str] = "histogram"
 
-    def fit(self, sample: Sample, seed: int) -> Tree:
+    def fit(self, sample: Sample, seed: int, threads: int = 1) -> Tree:
         from sklearn.tree import DecisionTreeClassifier
 
         # The fall in entropy at a split is its mutual information with the genre.

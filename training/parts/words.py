@@ -1,12 +1,13 @@
 """Audio words by k-means."""
 
-import warnings
 from typing import ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from ...models.quantisers import Codebook
 from ..settings import Sample, Settings
+from .kmeans import kmeans
 
 _ROWS_A_WORD = 10
 _MOST_ROWS_A_WORD = 100
@@ -25,13 +26,12 @@ class KMeansWords(Settings):
     supervised: ClassVar[bool] = False
     output: ClassVar[str] = "histogram"
 
-    def fit(self, sample: Sample, seed: int) -> Codebook:
-        from sklearn.cluster import KMeans
-        from sklearn.exceptions import ConvergenceWarning
-
+    def fit(self, sample: Sample, seed: int, threads: int = 1) -> Codebook:
         words = max(2, min(self.words, len(sample.rows) // _ROWS_A_WORD))
-        # With thousands of words, k-means++ takes longer than all the rounds and scores no better.
-        kmeans = KMeans(words, init="random", n_init=1, max_iter=self.rounds, random_state=seed)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            kmeans.fit(sample.rows[:: max(1, len(sample.rows) // (_MOST_ROWS_A_WORD * words))])
-        return Codebook(kmeans.cluster_centers_, self.softness * float(kmeans.inertia_) / len(kmeans.labels_))
+        rows = sample.rows[:: max(1, len(sample.rows) // (_MOST_ROWS_A_WORD * words))]
+        # With thousands of words, k-means++ takes longer than all the rounds and scores no better than random rows.
+        # These are the rows that scikit-learn's init="random" draws.
+        chances = np.full(len(rows), 1 / len(rows), np.float32)
+        start = np.random.RandomState(seed).choice(len(rows), words, replace=False, p=chances)
+        centres, distortion = kmeans(rows, rows[start], self.rounds, threads)
+        return Codebook(centres, self.softness * distortion)
