@@ -279,7 +279,7 @@ def test_a_pipe_that_is_made_afresh_is_heard(old_writer, pipe):
         if old_writer == "gone":
             old.close()
             eventually(lambda: heard.inlet.reconnects)
-            eventually(lambda: any(os.path.realpath(link) == str(pipe) for link in os.scandir("/dev/fd")))
+            eventually(lambda: any(os.path.realpath(f"/dev/fd/{n}") == str(pipe) for n in os.listdir("/dev/fd")))
         with running(["cat", "/dev/zero"], stdout=old) if old_writer == "writing" else ExitStack():
             pipe.unlink()
             os.mkfifo(pipe)
