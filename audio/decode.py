@@ -20,7 +20,7 @@ from .id3 import AfterTags
 from .links import Links
 from .pcm import PcmFormat
 
-FILE_HOPS = 16
+FILE_HOPS = 64
 # Larger blocks of samples at the source's rate fall out of the processor's cache.
 _HOPS_A_DRAIN = 4
 SHORTEST_HOPS = 2
@@ -35,7 +35,7 @@ _BARE_FRAMES = ("mp3", "aac")
 class Decoder:
     """Decodes one stream, whose rate, channels and codec may change at any frame.
 
-    It yields (hops, HOP) arrays of about `hops_at_once` hops, each as soon as the packet that completes it is read.
+    It yields (hops, HOP) arrays of about `hops_at_once` hops, each within a packet or two of its last sample.
     While `skipping` is set, packets are not decoded, and their length is added to `skipped_seconds`.
     Packets for which `is_repeat` holds are left out.
     """
@@ -91,7 +91,7 @@ class Decoder:
 
     @property
     def seconds_wanted(self) -> float:
-        """At least this much more audio is needed before anything can be yielded."""
+        """Nothing will be yielded until this much more audio has been read."""
         return max(0, self._wanted - self._held) / self._rate
 
     def _decode_container(self, container: InputContainer, links: Links | None) -> Iterator[Array]:
@@ -115,7 +115,7 @@ class Decoder:
                     self.bad_packets += 1
                     continue
             if links:
-                links.credit(packet.size)
+                links.decoded_bytes += packet.size
             for frame in frames:
                 self.frames += 1
                 frame.pts = None

@@ -11,8 +11,6 @@ LOWEST_RATE = 1_000
 HIGHEST_RATE = 768_000
 # Float files at integer scale pass; beyond this, squares overflow float32.
 _LOUDEST = 65_536.0
-# soxr hands over its output in bursts of up to this many samples.
-_RESAMPLER_BURST = 600
 _OFFSET_SHARE = 0.002
 _ONES = np.ones(HOP, np.float32)
 _NOTHING = np.zeros(0, np.float32)
@@ -27,6 +25,7 @@ class HopCutter:
         self._downmixer = Downmixer()
         self._rate: float = RATE
         self._resampler: soxr.ResampleStream | None = None
+        self._longest_delay = 0.0
         self._pending = _NOTHING
 
     def feed(self, block: Array, rate: float) -> Array:
@@ -40,15 +39,20 @@ class HopCutter:
         return self._cut(self._change_rate(RATE))
 
     def samples_wanted(self, hops: int, rate: float) -> int:
-        """Fewer input samples than this cannot complete `hops` more hops."""
-        return int((hops * HOP - len(self._pending) - (_RESAMPLER_BURST if rate != RATE else 0)) * rate / RATE)
+        """How many input samples will complete `hops` more hops.
+
+        soxr hands over its output in bursts, so this allows for the most that it has been seen to hold back.
+        """
+        delay = self._resampler.delay() if self._resampler else 0
+        self._longest_delay = max(self._longest_delay, delay)
+        return int((hops * HOP - len(self._pending) + self._longest_delay - delay) * rate / RATE)
 
     def _change_rate(self, rate: float) -> Array:
         if not LOWEST_RATE <= rate <= HIGHEST_RATE:
             raise AudioError(f"the sample rate must be between {LOWEST_RATE} and {HIGHEST_RATE} Hz, not {rate!r}")
         flushed: Array = self._resampler.resample_chunk(_NOTHING, last=True) if self._resampler else _NOTHING
         self._resampler = soxr.ResampleStream(rate, RATE, 1) if rate != RATE else None
-        self._rate = rate
+        self._rate, self._longest_delay = rate, 0
         return flushed
 
     def _to_float(self, block: Array) -> Array:

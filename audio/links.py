@@ -14,9 +14,10 @@ _AUDIO_PAGE = re.compile(rb"OggS\x00[\x00-\x07](?!\x00{8}|\xff{8}).{8}", re.DOTA
 _LONGEST_HEADERS = 4 << 20
 _CHUNK = 32_768
 _LONGEST_PAGE = 65_307
-# Decoded packets pay off more than their size, so that scattered damage never adds up to this.
+# After this many bytes that do not decode, the codec has probably changed.
 _MOST_UNDECODED = 12_000
-_PAY_OFF = 1.25
+# A byte that decodes cancels more than one that did not, so that scattered damage never adds up to the limit.
+_CREDIT_A_DECODED_BYTE = 1.25
 
 
 class _OggHeaders:
@@ -38,9 +39,13 @@ class _OggHeaders:
 
 
 class Links:
-    """Reads like a file that ends where the current container does. `advance` moves on to the next one."""
+    """Reads like a file that ends where the current container does. `advance` moves on to the next one.
+
+    The reader adds the size of each packet that it could decode to `decoded_bytes`.
+    """
 
     def __init__(self, source: Readable) -> None:
+        self.decoded_bytes = 0
         self._source = source
         self._buffer = b""
         self._exhausted = False
@@ -61,17 +66,17 @@ class Links:
                 self._buffer = bytes(self._headers.pages) + self._buffer
             self._headers = _OggHeaders()
         self._past_first_pages = self._link_ended = self._watching = False
-        self._undecoded = 0.0
+        self._undecoded = self.decoded_bytes = 0
         return bool(self._buffer)
 
     def watch(self) -> None:
         """From now on, end the link once its bytes have stopped decoding. For formats that are bare frames."""
         self._watching = True
 
-    def credit(self, size: int) -> None:
-        self._undecoded = self._undecoded if self._is_ogg else max(0, self._undecoded - _PAY_OFF * size)
-
     def read(self, size: int, /) -> bytes:
+        if not self._is_ogg:
+            self._undecoded = max(0, self._undecoded - _CREDIT_A_DECODED_BYTE * self.decoded_bytes)
+        self.decoded_bytes = 0
         if self._link_ended or self._undecoded > _MOST_UNDECODED:
             self._link_ended = True
             return b""

@@ -2,7 +2,8 @@
 
 Every listener joins its mount before the first byte is sent, so all of them get the same bytes. One more listener on
 each mount notes, by the kernel's clock, when each byte arrived. Latency runs from the arrival of the byte that lets the
-decoder finish a hop to the receipt of that hop's event by a subscriber.
+decoder finish a hop to the receipt of that hop's event by a subscriber. Latency and CPU leave out the first 30 s,
+in which every stream starts at once; lost hops do not.
 """
 
 import argparse
@@ -20,8 +21,8 @@ import msgpack
 import numpy as np
 import psutil
 import zmq
-from common import BYTES_A_SECOND, GENRED, free_port, markdown, radio_mp3
 
+from common import BYTES_A_SECOND, GENRED, free_port, markdown, radio_mp3
 from genred.audio.decode import Decoder
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -29,7 +30,7 @@ from support.icecast import Icecast
 
 SO_TIMESTAMP = 29
 SEND_SECONDS = 0.05
-SETTLING_SECONDS = 2
+SETTLING_SECONDS = 30
 
 
 def completing_bytes(audio):
@@ -58,14 +59,14 @@ def cpu_seconds(processes):
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
-def run(streams, seconds, audio, needed):
+def run(model, streams, seconds, audio, needed):
     mounts, endpoint = min(streams, 50), f"tcp://127.0.0.1:{free_port()}"
     with Icecast() as icecast, zmq.Context() as context, context.socket(zmq.SUB) as events:
         icecast.start()
         sources = [icecast.connect_source(f"m{mount}", "audio/mpeg") for mount in range(mounts)]
         probes = [listen_to(icecast, f"m{mount}") for mount in range(mounts)]
         stations = [f"s{n}={icecast.url}/m{n % mounts}" for n in range(streams)]
-        command = [*GENRED, "run", "--model", "light", "--bind", endpoint, *stations]
+        command = [*GENRED, "run", "--model", model, "--bind", endpoint, *stations]
         daemon = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         icecast.callback(daemon.kill)
         events.rcvhwm = events.linger = 0
@@ -115,24 +116,35 @@ def run(streams, seconds, audio, needed):
         times, hop = completed[int(event["stream"][1:]) % mounts], round(2 * event["position"]) - 1
         if hop < len(times):
             received += 1
-            latencies.append(at - times[hop])
+            if times[hop] > started + SETTLING_SECONDS:
+                latencies.append(at - times[hop])
     lost = sum(len(completed[n % mounts]) for n in range(streams)) - received
     timing = [f"{1000 * value:.0f} ms" for value in np.quantile(latencies, [0.5, 0.99])]
-    return [streams, f"{seconds / 60:g}", lost, *timing, f"{megabytes:.0f}", *(f"{share:.1%}" for share in shares)]
+    return [
+        f"`{model}`",
+        streams,
+        f"{seconds / 60:g}",
+        lost,
+        *timing,
+        f"{megabytes:.0f}",
+        *(f"{share:.1%}" for share in shares),
+    ]
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("runs", nargs="*", default=["1:1", "500:10"], metavar="STREAMS:MINUTES")
+parser.add_argument("runs", nargs="*", default=["light:1:1", "light:500:10"], metavar="MODEL:STREAMS:MINUTES")
 runs = [
-    (int(streams), 60 * float(minutes)) for streams, minutes in (text.split(":") for text in parser.parse_args().runs)
+    (model, int(streams), 60 * float(minutes))
+    for model, streams, minutes in (text.split(":") for text in parser.parse_args().runs)
 ]
 with tempfile.TemporaryDirectory() as folder:
     length = radio_mp3(path := Path(folder) / "radio.mp3")
-    audio = path.read_bytes() * int(1 + max(seconds for _, seconds in runs) / length)
+    audio = path.read_bytes() * int(1 + max(seconds for *_, seconds in runs) / length)
 needed = completing_bytes(audio)
 look_ahead = needed[4:] / BYTES_A_SECOND - np.arange(5, len(needed) + 1) / 2
 print(f"look-ahead: {1000 * np.median(look_ahead):.0f} ms, at most {1000 * look_ahead.max():.0f}\n")
 headings = [
+    "Model",
     "Streams",
     "Minutes",
     "Hops lost",
@@ -143,4 +155,4 @@ headings = [
     "Icecast",
     "Harness",
 ]
-print(markdown(headings, [run(streams, seconds, audio, needed) for streams, seconds in runs]))
+print(markdown(headings, [run(*each, audio, needed) for each in runs]))

@@ -13,7 +13,8 @@ import programmes  # isort: skip
 from genred.audio.decode import load
 from genred.common.units import HOP_SECONDS, RATE
 from genred.models import Listening
-from genred.models.listener import Listener, admit, follow
+from genred.models.listener import Listener
+from genred.models.pipeline import admit, follow
 from genred.models.tracks.airtime import Airtime
 from genred.training.data.recordings import in_blocks
 from genred.training.workers import Workers

@@ -1,4 +1,4 @@
-"""When each hop was heard. Audio that comes in a lump is spread back over the time that it took to play."""
+"""When each hop was heard. Audio that comes in a burst is spread back over the time that it took to play."""
 
 import math
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ TOLERANCE_SECONDS = 1.5
 _TOLERANCE_AFTER_FAULT = 0.5
 # A sender's clock may be slow; the audio's time may gain this much on it to keep up with ours.
 _SLEW = 1.005
-# A late hop waits to see whether more follow at once. That is all that tells a lump from a pause.
-_LUMP_QUIET_SECONDS = 0.3
+# A late hop waits to see whether more follow at once. That is all that tells a burst from a pause.
+_BURST_QUIET_SECONDS = 0.3
 _LONGEST_HOLD_SECONDS = 3.0
 # Reloads and segments drift in and out of step, so HLS is late only if it stays late for this many segments.
 _SEGMENTS_A_CYCLE = 10
@@ -49,12 +49,14 @@ class AudioClock:
             delay, pause = max(0, hop.arrived - due), 0.0
             if delay > tolerance and (start := _earliest_start(queue[index:])) > due + tolerance:
                 is_full = len(queue) >= MOST_QUEUED
-                held_until = min(queue[-1].arrived + _LUMP_QUIET_SECONDS, hop.arrived + _LONGEST_HOLD_SECONDS)
+                held_until = min(queue[-1].arrived + _BURST_QUIET_SECONDS, hop.arrived + _LONGEST_HOLD_SECONDS)
                 if now < held_until and not is_full:
                     break
-                if gap.is_fault and (is_full or not segment_seconds):  # a burst is heard when its connection is made
+                if gap.is_fault and (
+                    is_full or not segment_seconds
+                ):  # a server's buffer counts from now
                     pause = delay
-                elif not is_full:  # otherwise it is a lump too long to see the end of
+                elif not is_full:  # otherwise it is a burst too long to see the end of
                     pause = start - due - _RELOAD_MARGIN_SECONDS * bool(segment_seconds)
             if segment_seconds:
                 pause += self._lasting_delay(delay - pause, hop.arrived, _SEGMENTS_A_CYCLE * segment_seconds)

@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..common.allocator import trim_heap_when_due
+from ..common.blocks import in_blocks
 from ..common.units import HOP, Array
 from ..models.catalogue import adopt_weights
-from ..models.listener import admit, follow
 from ..models.model import Model
+from ..models.pipeline import admit, follow
 from ..protocol import Event, Status
 from .inlet import Inlet
 from .settings import KeepSettings, StreamSettings
@@ -33,7 +34,9 @@ TICK_SECONDS = 0.5
 ABSENT_SECONDS = 2.0
 # How soon to look again at hops that cannot be timed yet.
 _HELD_SECONDS = 0.1
-_HOPS_A_BATCH = 16
+# NumPy's cost for a call is shared by a batch. Beyond this size, its arrays leave the processor's cache.
+_HOPS_A_BATCH = 64
+_HOPS_A_STREAM = 16
 # With many streams, a short wait for more hops makes each far cheaper.
 _GATHER_SECONDS_A_STREAM = 0.0004
 _LONGEST_GATHER_SECONDS = 0.06
@@ -103,7 +106,7 @@ class Engine:
             last_started, started = started, time.monotonic()
             if started > last_started + ABSENT_SECONDS:
                 for stream in self._streams.values():
-                    stream.excuse(started - last_started)
+                    stream.allow_for_suspension(started - last_started)
             live = self._classify()
             if started >= next_tick:
                 next_tick = started + TICK_SECONDS
@@ -179,20 +182,19 @@ class Engine:
         now = time.monotonic()
         groups: defaultdict[tuple[Model, int], list[tuple[Stream, list[StampedHop]]]] = defaultdict(list)
         for stream in streams:
-            if hops := stream.take(_HOPS_A_BATCH, now):
+            if hops := stream.take(_HOPS_A_STREAM, now):
                 groups[stream.listener.model, len(hops)].append((stream, hops))
             if stream.inlet.queue:
                 self._ready.add(stream.settings.name)
                 if hops:
                     self._wake.set()
         for (_, hop_count), members in groups.items():
-            size = _HOPS_A_BATCH // hop_count
-            for start in range(0, len(members), size):
-                self._classify_batch(members[start : start + size])
+            for batch in in_blocks(members, _HOPS_A_BATCH // hop_count):
+                self._classify_batch(batch)
         for stream in streams:
             stream.check(now)
         self._send()
-        return bool(groups) and all(hop_count < _HOPS_A_BATCH // 2 for _, hop_count in groups)
+        return bool(groups) and all(hop_count < _HOPS_A_STREAM // 2 for _, hop_count in groups)
 
     def _classify_batch(self, members: list[tuple[Stream, list[StampedHop]]]) -> None:
         with self._turn:

@@ -115,7 +115,7 @@ class Stream:
             for count, (hop, stamp) in enumerate(zip(inlet.take(len(stamps)), stamps, strict=True), start=1)
         ]
 
-    def excuse(self, seconds: float) -> None:
+    def allow_for_suspension(self, seconds: float) -> None:
         """The engine did not run for this long, which says nothing about the source."""
         self._heard_at += seconds
         self._clock.skip(seconds)
@@ -178,7 +178,7 @@ class Stream:
             if self._verdict != (reading.state, reading.genre):
                 self._publish_change(Change(**fields))
         if self._excerpter:
-            start = self.listener.divider.start
+            start = self.listener.segmenter.start
             self._excerpter.release(start.cue.position if start else None)
 
     def check(self, now: float) -> None:
@@ -209,7 +209,7 @@ class Stream:
         self.listener.finish(cut)
         for ended in self.listener.ended:
             self._publish_track(ended)
-        self.listener = Listener(model, listening, first_track=self.listener.divider.number)
+        self.listener = Listener(model, listening, first_track=self.listener.segmenter.number)
 
     def _trouble(self, now: float) -> str:
         if now < self._dropped_at + _NOTICE_SECONDS:

@@ -39,11 +39,33 @@ class Batch:
             return values
         joined = np.empty((self.streams, past + values.shape[1], *values.shape[2:]), values.dtype)
         joined[:, past:] = values
-        for steps, memory in zip(joined, self._memories, strict=True):
-            earlier = memory.get(key)
-            steps[:past] = earlier if earlier is not None else steps[past + np.arange(-past, 0) % cycle] if cycle else 0
-            memory[key] = steps[-past:].copy()
+        self._recall(key, values, cycle, joined[:, :past])
+        self._remember(key, joined[:, -past:])
         return joined
+
+    def difference(self, key: Hashable, values: Array, lag: int) -> Array:
+        """Each step of `values` less the one `lag` steps before it, without the copy that `with_past` would make.
+
+        A hop must have at least `lag` steps. Before a stream began, its first step was held.
+        """
+        change = np.empty_like(values)
+        self._recall(key, values, 1, change[:, :lag])
+        self._remember(key, values[:, -lag:])
+        np.subtract(values[:, :lag], change[:, :lag], out=change[:, :lag])
+        np.subtract(values[:, lag:], values[:, :-lag], out=change[:, lag:])
+        return change
+
+    def _recall(self, key: Hashable, values: Array, cycle: int, out: Array) -> None:
+        for stream, memory in enumerate(self._memories):
+            if (earlier := memory.get(key)) is None:
+                memory[key] = earlier = np.zeros_like(out[stream])
+                if cycle:
+                    earlier[...] = values[stream, np.arange(-len(earlier), 0) % cycle]
+            out[stream] = earlier
+
+    def _remember(self, key: Hashable, latest: Array) -> None:
+        for stream, memory in enumerate(self._memories):
+            memory[key][...] = latest[stream]
 
     def by_hop(self, frames: Array) -> Array:
         """(streams, frames, ...) to (streams, hops, frames a hop, ...)."""

@@ -47,9 +47,9 @@ def taper(frames: Array, window: Array, *, preemphasis: float = 0.0, size: int) 
     return tapered
 
 
-def magnitudes(tapered: Array) -> Array:
-    """The spectrum's magnitude, divided by the FFT size. With any other norm NumPy computes in float64."""
-    return np.abs(np.fft.rfft(tapered, norm="forward"))
+def magnitudes(tapered: Array, bins: int | None = None) -> Array:
+    """The magnitude of the spectrum's first `bins`, divided by the FFT size. With other norms NumPy uses float64."""
+    return np.abs(np.fft.rfft(tapered, norm="forward")[..., :bins])
 
 
 def spectrum(batch: Batch, length: int, step: int, preemphasis: float) -> Array:

@@ -31,16 +31,20 @@ def _matrices() -> tuple[Array, Array, Array]:
 
 def long_spectrum(batch: Batch) -> Array:
     """(streams, frames, bins) magnitudes up to 4.8 kHz, HERTZ_A_BIN apart."""
-    return np.asarray(magnitudes(raw_frames(batch, _SIZE, _STEP) * _matrices()[0])[..., :_BINS] + FLOOR)
+    bins = magnitudes(raw_frames(batch, _SIZE, _STEP) * _matrices()[0], _BINS)
+    bins += FLOOR
+    return bins
 
 
 def harmony(batch: Batch) -> Array:
     _, bands, basis = _matrices()
     bins = batch.shared(long_spectrum)
     mean = matmul(bins, bands)
-    logs = np.log(bins / mean.sum(axis=-1, keepdims=True) + 1e-5)
+    logs = bins * (1 / mean.sum(axis=-1, keepdims=True))
+    logs += 1e-5
+    np.log(logs, out=logs)
     log_mean = matmul(logs, bands)
-    deviation = np.sqrt(np.maximum(matmul(logs * logs, bands) - log_mean * log_mean, 0.01))
+    deviation = np.sqrt(np.maximum(matmul(np.square(logs, out=logs), bands) - log_mean * log_mean, 0.01))
 
     projected = matmul(bins, basis)
     # The size of each coefficient depends on neither key nor tuning.

@@ -35,20 +35,33 @@ def _mel_groups() -> Array:
     return np.repeat(np.eye(ENVELOPES, dtype=np.float32), _MELS // ENVELOPES, axis=0) * np.float32(ENVELOPES / _MELS)
 
 
-def mel_power(batch: Batch) -> Array:
-    power = matmul(batch.shared(power_spectrum, *FRAME), mel_filters(_SIZE, _MELS, 30.0, 7500.0))
+@cache
+def _mels_and_octaves() -> Array:
+    return np.hstack((mel_filters(_SIZE, _MELS, 30.0, 7500.0), band_means(_SIZE, _OCTAVES)))
+
+
+def _band_power(batch: Batch) -> Array:
+    """(streams, frames, mels + octaves). One product reads the spectrum once for both."""
+    power = matmul(batch.shared(power_spectrum, *FRAME), _mels_and_octaves())
     power += FLOOR**2
     return power
 
 
+def _log_band_power(batch: Batch) -> Array:
+    return np.log(batch.shared(_band_power))
+
+
+def mel_power(batch: Batch) -> Array:
+    return np.ascontiguousarray(batch.shared(_band_power)[..., :_MELS])
+
+
 def log_mel(batch: Batch) -> Array:
-    return np.log(batch.shared(mel_power))
+    return np.ascontiguousarray(batch.shared(_log_band_power)[..., :_MELS])
 
 
 def mel_change(batch: Batch) -> Array:
     """(streams, frames, mels): the rise in log power over two frames, which is one frame's length."""
-    joined = batch.with_past("log mel", batch.shared(log_mel), 2)
-    change: Array = joined[:, 2:] - joined[:, :-2]
+    change = batch.difference("log mel", batch.shared(log_mel), 2)
     return change.clip(-_STEEPEST, _STEEPEST, out=change)
 
 
@@ -59,10 +72,17 @@ def onsets(batch: Batch) -> Array:
 
 def flux(batch: Batch, key: str, magnitudes: Array, bands: Array, band_magnitudes: Array) -> Array:
     """How much the bins of each band change from frame to frame, from 0 to 1."""
-    joined = batch.with_past(key, magnitudes, 1)
-    change = joined[:, 1:] - joined[:, :-1]
+    change = batch.difference(key, magnitudes, 1)
     totals = batch.with_past((key, "bands"), band_magnitudes, 1)
     return np.asarray(matmul(np.abs(change, out=change), bands) / (totals[:, 1:] + totals[:, :-1]))
+
+
+def _mean_logs(magnitudes: Array, octaves: Array) -> Array:
+    """Each octave's mean log magnitude. Its bins are multiplied in pairs, which halves the costly logarithms."""
+    floored = magnitudes[..., :-1] + FLOOR
+    floored[..., 0] = 1  # this bin is in no octave; every other pair lies within one
+    pairs = floored[..., ::2] * floored[..., 1::2]
+    return matmul(np.log(pairs, out=pairs), octaves[1::2])
 
 
 def timbre(batch: Batch) -> Array:
@@ -70,14 +90,13 @@ def timbre(batch: Batch) -> Array:
     octaves = band_means(_SIZE, _OCTAVES)
     mean = matmul(magnitudes, octaves) + FLOOR
     log_mean = np.log(mean)
-    logs = magnitudes + FLOOR
     cepstral = cosine_basis(_MELS, tuple(range(1, 20)))
     change, rising = batch.shared(mel_change), batch.shared(onsets)
     frames = (
         matmul(batch.shared(log_mel), cepstral),
         matmul(change, cepstral),
-        matmul(np.log(logs, out=logs), octaves) - log_mean,  # flatness
-        np.log(matmul(batch.shared(power_spectrum, *FRAME), octaves) + FLOOR**2) - 2 * log_mean,  # crest
+        _mean_logs(magnitudes, octaves) - log_mean,  # flatness
+        batch.shared(_log_band_power)[..., _MELS:] - 2 * log_mean,  # crest
         flux(batch, "spectrum", magnitudes, octaves, mean),
         rising,
         rising - matmul(change, _mel_groups()),

@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 
 from ..audio.decode import FILE_HOPS, file_hops
 from ..audio.hops import HopCutter
+from ..common.blocks import in_blocks
 from ..common.units import HOP_SECONDS, Array
 from ..errors import AudioError
 from .catalogue import DEFAULT_MODEL, load_model
-from .listener import Listener, admit, listen
+from .listener import Listener
 from .listening import Listening, Reading
 from .model import Model
+from .pipeline import admit, listen
 from .summary import Summary, Tally
 from .tracks.marks import Cue
 from .tracks.track import Track
@@ -50,16 +52,15 @@ class Classifier:
             raise AudioError(f"samples must be floats, or integers of at most 32 bits, not {block.dtype}")
         if block.ndim not in (1, 2) or (block.ndim == 2 and not 1 <= block.shape[1] <= _MOST_CHANNELS):
             raise AudioError(f"samples must have the shape (samples,) or (samples, channels), not {block.shape}")
-        channels = np.atleast_2d(block.T)
-        pieces = (channels[:, start : start + _SAMPLES_AT_ONCE] for start in range(0, len(block), _SAMPLES_AT_ONCE))
+        pieces = (np.atleast_2d(piece.T) for piece in in_blocks(block, _SAMPLES_AT_ONCE))
         self._title = title
         return [reading for piece in pieces for reading in self.feed_hops(self._cutter.feed(piece, rate))]
 
     def feed_hops(self, hops: Array) -> list[Reading]:
         """Like `feed`, for (hops, HOP) audio from `genred.audio`."""
         readings = []
-        for start in range(0, len(hops), FILE_HOPS):
-            block, heard = hops[start : start + FILE_HOPS], self._listener.hops
+        for block in in_blocks(hops, FILE_HOPS):
+            heard = self._listener.hops
             cues = [Cue((heard + count) * HOP_SECONDS, title=self._title) for count in range(1, len(block) + 1)]
             readings += listen([self._listener], block[None], [cues])[0]
         return readings

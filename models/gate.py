@@ -19,7 +19,7 @@ _LEAST_MUSIC = 0.1
 # Noise must last this long to end music, so that a drone or a wash of cymbals within a song raises no alarm.
 _HOPS_FROM_MUSIC_TO_NOISE = 10
 _CLARITY_SMOOTHING = 0.3
-# Clear music stays so down to this share of the bar, or a label would flicker near it.
+# Clear music stays so down to this share of the threshold, or a label would flicker near it.
 _STILL_CLEAR = 0.6
 
 

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from ..common.blocks import in_blocks
 from ..common.units import Array
 from .projection import Projection
 
@@ -55,8 +56,7 @@ class Plsa:
 
     def score(self, means: Array) -> Array:
         inner, towards = self._terms
-        groups = range(0, len(means), _FOLDED_AT_ONCE)
-        mixture = np.concatenate([self.fold_in(means[start : start + _FOLDED_AT_ONCE]) for start in groups])
+        mixture = np.concatenate([self.fold_in(block) for block in in_blocks(means, _FOLDED_AT_ONCE)])
         return np.asarray(mixture @ towards / (np.sqrt(np.vecdot(mixture, mixture @ inner))[:, None] + TINY))
 
 

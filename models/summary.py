@@ -12,9 +12,9 @@ from .character.mood import mood
 from .character.salience import pick_tempo
 from .gate import GateDecision
 from .model import Model
-from .tracker import is_sure
+from .naming import is_sure
 
-# At the same score, a whole recording is right more often than a live window, so its bar is a little lower.
+# At the same score, a whole recording is right more often than a live window, so its threshold is a little lower.
 _SURE_OF_A_WHOLE = 0.47
 
 

@@ -39,6 +39,7 @@ class Body(AbstractContextManager["Body"]):
         self.arrivals: deque[tuple[int, float]] = deque(maxlen=_ARRIVALS_KEPT)
         self._response = response
         self._connection = connection
+        self._is_tls = isinstance(connection, ssl.SSLSocket)
         self._held = bytearray()
         self._fault = ""
 
@@ -55,6 +56,14 @@ class Body(AbstractContextManager["Body"]):
             return self._receive(size)
         data = bytes(self._held[:size])
         del self._held[:size]
+        return data
+
+    def read_arrived(self, most: int) -> bytes:
+        """Like `read`, but it goes on while the kernel holds more. TLS gives one small record at a time."""
+        data = self.read(most)
+        with suppress(SourceError):  # the next read raises it again
+            while self._is_tls and data and len(data) < most and not self._is_over() and self._poll(0):
+                data += self.read(most - len(data))
         return data
 
     def read_all(self, most: int) -> bytes:

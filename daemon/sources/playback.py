@@ -7,12 +7,15 @@ from contextlib import closing
 from typing import BinaryIO, TypeVar, cast
 
 from ...audio.container import Readable, is_seekable
-from ...audio.decode import FILE_HOPS, Decoder
+from ...audio.decode import Decoder
 from ...common.units import HOP_SECONDS, Array
 from ..inlet import Inlet
 from ..settings import SourceSettings
 
 T = TypeVar("T")
+
+# The engine fills a batch from several streams, so each need hold only this many hops.
+_UNPACED_HOPS = 16
 
 
 class _Bytes:
@@ -53,7 +56,7 @@ class Playback:
     """
 
     def __init__(self, source: SourceSettings, inlet: Inlet, *, recorded: bool, decoder: Decoder | None = None) -> None:
-        hops_at_once = FILE_HOPS if recorded and not source.paced else 1
+        hops_at_once = _UNPACED_HOPS if recorded and not source.paced else 1
         self.decoder = decoder or Decoder(hops_at_once=hops_at_once, channel=source.channel, pcm=source.pcm)
         self._inlet = inlet
         self._paced = recorded and source.paced

@@ -1,5 +1,6 @@
 """The streaming front end: each frame's convolutions are computed once, and pooled over the last three seconds."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -48,7 +49,13 @@ def _matrices() -> tuple[Array, Array]:
 
 def log_mel(frames: Array, power_gain: Array | float = 1.0) -> Array:
     window, filters = _matrices()
-    return np.asarray(np.log10(matmul(np.square(magnitudes(frames * window)), filters) * (10_000 * power_gain) + 1))
+    spectrum = magnitudes(frames * window)
+    mels = matmul(np.square(spectrum, out=spectrum), filters)
+    mels *= 10_000 * power_gain
+    mels += 1
+    np.log(mels, out=mels)  # several times faster than log10
+    mels *= 1 / math.log(10)
+    return mels
 
 
 def steady_gain(batch: Batch) -> Array:

@@ -9,7 +9,9 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from ...common.blocks import in_blocks
 from ...common.units import Array
 from ..frames import matmul, sliding
 from .weights import load_tensors
@@ -19,6 +21,11 @@ BLOCK = 32
 _TIMBRAL, _TEMPORAL, _MIDDLE = ("narrow", "wide"), ("long", "medium", "short"), ("middle1", "middle2", "middle3")
 _BEFORE, _AFTER = 63, 64
 _REACH = 3
+_TAPS = 2 * _REACH + 1
+# A Toeplitz matrix for more frames is mostly zeros, and one for fewer is too small for BLAS.
+_TOEPLITZ_FRAMES = 16
+# The first layer's outputs for this many frames stay in the processor's cache.
+_FRAMES_AT_ONCE = 256
 LOOK_AHEAD_FRAMES = _AFTER + len(_MIDDLE) * _REACH
 _DEAD = 1e-7
 # Smaller weights change nothing, and their products would be subnormal numbers, which are slow.
@@ -35,29 +42,47 @@ class _Layer(NamedTuple):
     shift: Array
 
     def finish(self, sums: Array) -> Array:
+        """Bias, rectifier and batch normalisation, in place."""
         sums += self.bias
-        return np.asarray(np.maximum(sums, 0, out=sums) * self.scale + self.shift)
+        np.maximum(sums, 0, out=sums)
+        sums *= self.scale
+        sums += self.shift
+        return sums
 
 
 def _floats(array: Array) -> Array:
     return np.ascontiguousarray(np.where(np.abs(array) < _NEGLIGIBLE, 0, array), np.float32)
 
 
-def _across_mels(kernel: Array) -> tuple[Array, Array]:
-    """A (frames, mels, filters) kernel as products of spectra along the mel axis, and the transform back."""
-    spectra = np.fft.rfft(kernel.astype(float), MELS, axis=1).conj().transpose(1, 0, 2)
-    to_real, to_imaginary = (
-        np.stack((spectra.real, -spectra.imag), axis=2),
-        np.stack((spectra.imag, spectra.real), axis=2),
-    )
-    products = np.stack((to_real, to_imaginary), axis=1).reshape(len(spectra), 2, -1, kernel.shape[-1])
-    units = np.eye(2 * len(spectra)).view(complex)
-    return _floats(products), _floats(np.fft.irfft(units, MELS)[:, : MELS - kernel.shape[1] + 1].T)
+class _MelCorrelation:
+    """The maximum along the mel axis of a correlation with a (frames, mels, filters) kernel, as a product of spectra.
+
+    With the phase taken from the middle output, the two outputs at one distance from it are `even + odd` and
+    `even - odd`. The larger is `even + |odd|`, so only half of the inverse transform is needed.
+    """
+
+    def __init__(self, kernel: Array) -> None:
+        middle = (MELS - kernel.shape[1]) / 2
+        angles = 2 * np.pi * np.fft.rfftfreq(MELS)
+        spectra = np.fft.rfft(kernel.astype(float), MELS, axis=1).conj().transpose(1, 2, 0)
+        spectra *= np.exp(1j * angles * middle)[:, None, None]
+        self._products = _floats(np.block([[spectra.real, -spectra.imag], [spectra.imag, spectra.real]]))
+        phases = np.outer(np.arange(middle, -0.25, -1), angles)
+        weights = np.pad(np.full(len(angles) - 2, 2.0), 1, constant_values=1) / MELS
+        self._cosines, self._sines = _floats(np.cos(phases) * weights), _floats(np.sin(phases) * weights)
+
+    def peaks(self, patches: Array) -> Array:
+        """(filters, frames), from (bins, real and imaginary parts x the kernel's frames, frames) spectra."""
+        products = (self._products @ patches).reshape(len(patches), 2, -1)
+        even, odd = self._cosines @ products[:, 0], self._sines @ products[:, 1]
+        even += np.abs(odd, out=odd)
+        return np.asarray(even.max(axis=0).reshape(-1, patches.shape[-1]))
 
 
 def _along_time(kernel: Array) -> Array:
-    """A (frames, 1, filters) kernel as the matrix that gives a block of its outputs at once."""
-    shifted = [np.pad(kernel[:, 0], ((start, BLOCK - 1 - start), (0, 0))) for start in range(BLOCK)]
+    """A (frames, 1, filters) kernel as the Toeplitz matrix that gives _TOEPLITZ_FRAMES of its outputs at once."""
+    last = _TOEPLITZ_FRAMES - 1
+    shifted = [np.pad(kernel[:, 0], ((start, last - start), (0, 0))) for start in range(_TOEPLITZ_FRAMES)]
     return _floats(np.concatenate(shifted, axis=1))
 
 
@@ -77,7 +102,7 @@ class Network:
         self._signs = np.sign(self._first.scale)
         kernels = [(each.kernel * np.sign(each.scale))[..., alive] for each, alive in zip(first, lives, strict=True)]
         self._forward_transform = _floats(np.fft.rfft(np.eye(MELS)).view(float))
-        self._timbral = [_across_mels(kernel) for kernel in kernels[: len(_TIMBRAL)]]
+        self._timbral = [_MelCorrelation(kernel) for kernel in kernels[: len(_TIMBRAL)]]
         self._temporal = [_along_time(kernel) for kernel in kernels[len(_TIMBRAL) :]]
 
         # One channel of ones stands for all the constants, so that zero padding still hides them at a patch's edges.
@@ -97,16 +122,16 @@ class Network:
         """(streams, frames, MELS) to every live channel of the front and the middle, a row a frame."""
         streams, frames, _ = log_mel.shape
         context = extend("input", log_mel * self._input[0] + self._input[1], _BEFORE, _AFTER)
-        if spare := -frames % BLOCK:
+        if spare := -frames % _TOEPLITZ_FRAMES:
             context = np.pad(context, ((0, 0), (0, spare), (0, 0)))
-        peaks = np.concatenate([*self._timbral_peaks(context), *self._temporal_peaks(context)], axis=-1)[:, :frames]
+        peaks = np.concatenate([self._timbral_peaks(context), *self._temporal_peaks(context)], axis=-1)[:, :frames]
         channels = np.concatenate(
             (np.ones((streams, frames, 1), np.float32), self._first.finish(peaks * self._signs)), axis=-1
         )
         for depth, layer in enumerate(self._middle):
             context = extend(_MIDDLE[depth], channels, _REACH, _REACH)
             inputs = np.ascontiguousarray(context[..., -layer.kernel.shape[1] :])
-            patches = sliding(inputs, 2 * _REACH + 1).reshape(streams, frames, -1)
+            patches = sliding(inputs, _TAPS).reshape(streams, frames, -1)
             outputs = layer.finish(matmul(patches, layer.kernel.reshape(patches.shape[-1], -1)))
             if depth:
                 outputs += inputs[:, _REACH:-_REACH]
@@ -122,27 +147,22 @@ class Network:
         logits = matmul(embedding, self._output[0]) + self._output[1]
         return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
-    def _timbral_peaks(self, context: Array) -> list[Array]:
+    def _timbral_peaks(self, context: Array) -> Array:
         spectra = matmul(context[:, _BEFORE - _REACH : _REACH - _AFTER], self._forward_transform)
-        streams, frames, _ = spectra.shape
-        by_bin = np.ascontiguousarray(spectra.view(np.complex64).transpose(2, 0, 1)).view(np.float32)
-        patches = sliding(by_bin.reshape(-1, frames, 2), 2 * _REACH + 1).reshape(
-            len(by_bin), 1, -1, 2 * (2 * _REACH + 1)
-        )
-        return [
-            (back @ (patches @ products).reshape(back.shape[1], -1))
-            .max(axis=0)
-            .reshape(streams, -1, products.shape[-1])
-            for products, back in self._timbral
-        ]
+        by_bin = np.ascontiguousarray(spectra.transpose(2, 0, 1))
+        patches = sliding_window_view(by_bin, _TAPS, axis=2).transpose(0, 3, 1, 2).reshape(MELS // 2 + 1, 2 * _TAPS, -1)
+        blocks = (block.T for block in in_blocks(patches.T, _FRAMES_AT_ONCE))
+        peaks = np.hstack([np.vstack([layer.peaks(block) for layer in self._timbral]) for block in blocks])
+        return peaks.T.reshape(len(context), -1, len(peaks))
 
     def _temporal_peaks(self, context: Array) -> list[Array]:
-        blocks = sliding(context, BLOCK + _BEFORE + _AFTER, BLOCK).swapaxes(-1, -2)
+        windows = sliding(context, _TOEPLITZ_FRAMES + _BEFORE + _AFTER, _TOEPLITZ_FRAMES).swapaxes(-1, -2)
+        blocks = list(in_blocks(windows, max(1, _FRAMES_AT_ONCE // _TOEPLITZ_FRAMES // windows.shape[1])))
         peaks = []
         for matrix in self._temporal:
-            start = (blocks.shape[-1] - len(matrix)) // 2
-            peak = (blocks[..., start : start + len(matrix)] @ matrix).max(axis=2)
-            peaks.append(peak.reshape(len(context), -1, matrix.shape[1] // BLOCK))
+            start = (windows.shape[-1] - len(matrix)) // 2
+            peak = np.concatenate([(block[..., start : start + len(matrix)] @ matrix).max(axis=2) for block in blocks])
+            peaks.append(peak.reshape(len(context), -1, matrix.shape[1] // _TOEPLITZ_FRAMES))
         return peaks
 
 

@@ -65,7 +65,8 @@ def pick_tempo(salience: Array, held: float | None = None, *, loyalty: float = 1
         kept = _near(index).start + int(peaks[_near(index)].argmax())
         if np.abs(best - index - _METRICAL).min() <= _REACH and peaks[kept] * loyalty > peaks[best]:
             best = kept
-    return round(float(np.average(TEMPOS[_near(best)], weights=probabilities[_near(best)] + 1e-30)), 1)
+    weights = probabilities[_near(best)] + 1e-30
+    return round(float(TEMPOS[_near(best)] @ weights / weights.sum(dtype=float)), 1)
 
 
 def _near(index: int) -> slice:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from ..gate import GateDecision
-from ..tracker import LEAST_CONFIDENCE, SURE, Evidence, above_chance, is_sure
+from ..naming import LEAST_CONFIDENCE, SURE, Evidence, above_chance, is_sure
 
-# At the default steadiness. An intro misleads, so it needs a higher score; the bar is the usual one by _SETTLED_HOPS.
+# At the default steadiness. An intro misleads, so it needs a higher score, which falls to SURE by _SETTLED_HOPS.
 _SURE_OF_AN_INTRO = 0.8
 _LEAD_TO_SWITCH = 0.2
 _SETTLED_HOPS = 30
-_HIGHEST_BAR = 0.95
+_HIGHEST_THRESHOLD = 0.95
 # A genre once named is kept at a lower score, and some way below the open-set threshold.
 _STILL_ABOVE_CHANCE = 0.25
 _MARGIN_TO_KEEP = -0.1
@@ -50,7 +50,7 @@ class LastingClarity:
         return decision.clear or (self._credit >= 0 and self._foreign_hops <= _MOST_FOREIGN_HOPS)
 
 
-class Format:
+class FormatPrior:
     """What a stream has played lately. An intro says little about its song, so at first this is its prior."""
 
     def __init__(self) -> None:
@@ -77,10 +77,10 @@ class TrackLabel:
     def __init__(self, steadiness: float) -> None:
         self.label: int | None = None
         self.confidence = 0.0
-        self._sure_of_an_intro = min(SURE + (_SURE_OF_AN_INTRO - SURE) * 2 * steadiness, _HIGHEST_BAR)
+        self._sure_of_an_intro = min(SURE + (_SURE_OF_AN_INTRO - SURE) * 2 * steadiness, _HIGHEST_THRESHOLD)
         self._lead = _LEAD_TO_SWITCH * 2 * steadiness
         self._has_named = False
-        self._format = Format()
+        self._format = FormatPrior()
         self._astray_hops = self._last_hops = 0
         self._is_plainly_new = False
 
@@ -100,15 +100,15 @@ class TrackLabel:
         is_held = label is not None and score >= least_to_keep(genres) and margins[label] >= _MARGIN_TO_KEEP
         is_lost = label is not None and not (is_held or is_suspected)
         # A stream is mostly joined in the middle of a track, and its first label is awaited.
-        bar = SURE if is_lost or self._is_plainly_new or not self._has_named else self._bar(hops)
-        if scores[best] > score + self._lead and is_sure(scores[best], margins[best], hops, genres, least=bar):
+        threshold = SURE if is_lost or self._is_plainly_new or not self._has_named else self._threshold(hops)
+        if scores[best] > score + self._lead and is_sure(scores[best], margins[best], hops, genres, least=threshold):
             self.label, self.confidence, self._has_named = best, scores[best], True
         elif is_held:
             self.confidence = score
         elif not is_suspected:
             self.label = None
 
-    def _bar(self, hops: int) -> float:
+    def _threshold(self, hops: int) -> float:
         return SURE + (self._sure_of_an_intro - SURE) * max(0, 1 - hops / _SETTLED_HOPS)
 
     def _is_astray(self, window: Sequence[float], track: Sequence[float]) -> bool:

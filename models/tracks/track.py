@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ...protocol import Cut
 from ..model import Model
-from .divider import Span
 from .label import least_to_keep
+from .segmenter import Span
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +28,7 @@ class Track:
 
 
 def judge(span: Span, model: Model, named: Container[str], tempo: float | None) -> Track:
-    """A genre that was `named` while the track played keeps the lower bar that a label has once it is shown."""
+    """A genre that was `named` while the track played keeps the lower threshold that a label has once it is shown."""
     summary = span.end.tally_since(span.start).summarise(model)
     genre = summary.genre
     best = max(summary.scores, key=summary.scores.__getitem__, default="")

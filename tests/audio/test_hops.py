@@ -50,3 +50,12 @@ def test_samples_that_are_not_numbers_are_counted_and_zeroed():
 def test_a_rate_in_kilohertz_is_refused():
     with pytest.raises(AudioError, match=r"44\.1"):
         HopCutter().feed(np.zeros((1, 10)), 44.1)
+
+
+@pytest.mark.parametrize("rate", [8000, 16_000, 44_100, 48_000])
+def test_the_samples_that_a_cutter_wants_soon_complete_one_hop_every_time(rate):
+    cutter = HopCutter()
+    cutter.feed(np.zeros((1, 1), np.float32), rate)
+    blocks = (np.zeros((1, cutter.samples_wanted(1, rate)), np.float32) for _ in range(200))
+    hops = [len(cutter.feed(block, rate)) for block in blocks]
+    assert hops[100:] == [1] * 100

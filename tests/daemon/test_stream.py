@@ -13,7 +13,7 @@ from genred.daemon.settings import StreamSettings
 from genred.daemon.stream import Stream
 from genred.daemon.turn import Turn
 from genred.models import load_model
-from genred.models.listener import listen
+from genred.models.pipeline import listen
 from genred.protocol import Status
 from support.music import music
 

@@ -2,7 +2,8 @@ import numpy as np
 
 from genred.models import Listening, load_model
 from genred.models.gate import Gate
-from genred.models.listener import Admitted, Listener, admit, follow
+from genred.models.listener import Listener
+from genred.models.pipeline import Admitted, admit, follow
 from genred.models.summary import Tally
 from support.music import music
 

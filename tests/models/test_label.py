@@ -2,7 +2,7 @@
 
 import pytest
 
-from genred.models.tracker import Evidence
+from genred.models.naming import Evidence
 from genred.models.tracks.label import TrackLabel
 
 OLD, NEW = 0, 1

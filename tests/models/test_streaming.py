@@ -11,7 +11,8 @@ from genred.features.mfcc import Mfcc
 from genred.features.musicnn.front_end import Musicnn
 from genred.features.texture import Texture
 from genred.models import Classifier, Listening, bundled_models
-from genred.models.listener import Listener, listen
+from genred.models.listener import Listener
+from genred.models.pipeline import listen
 from support.models import model_named, need_musicnn
 from support.music import GENRES, music
 from support.sound import resampled

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from genred.audio.filters import band_limit
 from genred.common.units import HOP, RATE
 from genred.models import Classifier, Listening, bundled_models, load_model
-from genred.models.listener import Listener, listen
+from genred.models.listener import Listener
+from genred.models.pipeline import listen
 from support.models import model_named
 from support.music import music
 from support.needs import data

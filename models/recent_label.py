@@ -1,15 +1,11 @@
-"""When a genre may be named, and the label that follows the last seconds, for a steadiness of 0."""
+"""The label at a steadiness of 0, which follows the last seconds."""
 
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from .naming import Evidence, above_chance, is_sure
 from .sticky_filter import forward_step
 
-LEAST_CONFIDENCE = 0.3
-SURE = 0.5
-_SURE_ABOVE_CHANCE = 0.4
-_FEWEST_HOPS = 2
 _TO_SWITCH = 0.9
 # A genre once named is kept at a lower score, and a little below the open-set threshold.
 _STILL_ABOVE_CHANCE = 0.35
@@ -22,25 +18,7 @@ _HOPS_OF_A_SWITCH = 4
 _RULED_OUT = 4.25
 
 
-class Evidence(NamedTuple):
-    """Each genre's probability and open-set margin, over so many hops."""
-
-    scores: Sequence[float]
-    margins: Sequence[float]
-    hops: int
-
-
-def above_chance(share: float, genres: int) -> float:
-    """With few genres, chance alone gives a high score, so the bars are higher."""
-    return 1 / genres + share * (1 - 1 / genres)
-
-
-def is_sure(score: float, margin: float, hops: int, genres: int, *, least: float = SURE) -> bool:
-    """Whether a window of `hops` hops justifies naming a genre."""
-    return margin > 0 and hops >= _FEWEST_HOPS and score >= max(least, above_chance(_SURE_ABOVE_CHANCE, genres))
-
-
-class Tracker:
+class RecentLabel:
     """A sticky forward filter over single hops says when the genre has changed; the window says whether to be sure.
 
     `label` is the genre's index or None. `confidence` is its score; but while the window still holds the music from
@@ -56,7 +34,7 @@ class Tracker:
         self._recent_margins: Sequence[float] = ()
 
     def step(self, window: Evidence, latest: Evidence, *, is_suspected: bool = False) -> None:
-        """It needs no word of boundaries, as it switches by itself."""
+        """`latest` is the last hop alone. `is_suspected` is ignored, as the filter finds changes by itself."""
         (scores, margins, length), (hop, hop_margins, _) = window, latest
         if length == 1:
             self.label, self._belief, self._recent_margins = None, [1.0] * len(hop), hop_margins

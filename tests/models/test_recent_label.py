@@ -4,8 +4,9 @@ import numpy as np
 
 from genred.models.gate import GateDecision
 from genred.models.listening import Reading
+from genred.models.naming import Evidence
+from genred.models.recent_label import RecentLabel
 from genred.models.timeline import stretches
-from genred.models.tracker import Evidence, Tracker
 from genred.models.tracks.label import LastingClarity, TrackLabel
 
 A, B, EVEN = [0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.34, 0.33, 0.33]
@@ -17,7 +18,7 @@ def evidence(hops, margin):
 
 
 def labels(hops, margin=0.2, field="label"):
-    tracker, named = Tracker(), []
+    tracker, named = RecentLabel(), []
     for count, hop in enumerate(hops, start=1):
         tracker.step(evidence(hops[max(0, count - 20) : count], margin), Evidence(hop, [margin] * 3, 1))
         named.append(getattr(tracker, field))

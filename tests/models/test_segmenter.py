@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from genred.models.gate import GateDecision
 from genred.models.tracks.boundaries import LAGS, STEP_HOPS
-from genred.models.tracks.divider import Divider
 from genred.models.tracks.marks import Cue
+from genred.models.tracks.segmenter import Segmenter
 
 PLAIN, LIKELY, FAINT, NONE = 2.5, 0.9, -1.0, -7.0
 SLOGAN = "Radio X - The best mix"
@@ -15,15 +15,15 @@ SLOGAN = "Radio X - The best mix"
 
 def tracks(states, boundaries=None, titles=None):
     """`states` are (state, seconds). `boundaries` and `titles` map a second to its log-odds and its title."""
-    divider, title = Divider(number=1, to_suspect=0.4), None
+    segmenter, title = Segmenter(number=1, to_suspect=0.4), None
     for hop, state in enumerate((state for state, seconds in states for _ in range(2 * seconds)), start=1):
         title = (titles or {}).get((hop - 1) / 2, title)
-        divider.hear(GateDecision(state, state == "music", state == "music"), 0.0, Cue(hop / 2, None, title))
+        segmenter.hear(GateDecision(state, state == "music", state == "music"), 0.0, Cue(hop / 2, None, title))
         if not hop % STEP_HOPS:
-            divider.consider([(boundaries or {}).get(hop / 2 - 2 * lag, NONE) for lag in range(1, LAGS + 1)])
-    divider.finish("end")
-    assert [span.number for span in divider.ended] == list(range(1, len(divider.ended) + 1))
-    return [(span.start.cue.position, span.end.cue.position, span.cut, span.title) for span in divider.ended]
+            segmenter.consider([(boundaries or {}).get(hop / 2 - 2 * lag, NONE) for lag in range(1, LAGS + 1)])
+    segmenter.finish("end")
+    assert [span.number for span in segmenter.ended] == list(range(1, len(segmenter.ended) + 1))
+    return [(span.start.cue.position, span.end.cue.position, span.cut, span.title) for span in segmenter.ended]
 
 
 def cuts(*arguments):

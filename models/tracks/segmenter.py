@@ -75,7 +75,7 @@ class _Break:
         return self.began.hop - _NEAR_A_BREAK_HOPS <= mark.hop <= last + _NEAR_A_BREAK_HOPS
 
 
-class Divider:
+class Segmenter:
     """A boundary is `suspected` within seconds, which starts the label afresh. It is confirmed or dismissed later.
 
     `start` is that of track `number`, or None between tracks. Tracks that have ended are appended to `ended`.
@@ -189,19 +189,21 @@ class Divider:
         return (self.now.hop - mark.hop) // STEP_HOPS
 
     def _excess(self, moment: _Moment, *, leads_to_break: bool = False) -> float:
-        """By how much a moment's log-odds pass the bar for a cut there."""
+        """By how much a moment's log-odds pass the threshold for a cut there."""
         assert self.start
         mark, titles = moment.mark, self._titles
         age = mark.hop - self.start.hop
-        bar = _TO_CUT + (_JINGLE_PENALTY if age < SHORTEST_TRACK_HOPS else _YOUNG_PENALTY if age < _YOUNG_HOPS else 0)
+        threshold = _TO_CUT + (
+            _JINGLE_PENALTY if age < SHORTEST_TRACK_HOPS else _YOUNG_PENALTY if age < _YOUNG_HOPS else 0
+        )
         if age >= SHORTEST_TRACK_HOPS and titles.are_reliable and not (titles.announce(mark.hop) or leads_to_break):
-            bar = _TO_CUT_AGAINST_TITLES
+            threshold = _TO_CUT_AGAINST_TITLES
         if (pause := self._break) and pause.is_near(mark):
             if pause.hops["silence"]:
-                bar -= _PAUSE_BONUS
+                threshold -= _PAUSE_BONUS
             elif pause.hops["speech"] and pause.is_over:
-                bar = max(bar, _TALK_PENALTY)
-        return moment.log_odds - bar
+                threshold = max(threshold, _TALK_PENALTY)
+        return moment.log_odds - threshold
 
     def _is_confirmed(self, moment: _Moment) -> bool:
         lag = self._lag(moment.mark)
