@@ -1,6 +1,5 @@
-"""Each client under 1,000 events a second, and a month's report from a year of 100 stations."""
+"""Each client under 1,000 events a second, from 500 streams."""
 
-import argparse
 import json
 import random
 import socket
@@ -15,10 +14,8 @@ from http.client import IncompleteRead
 from pathlib import Path
 
 import psutil
-from common import GENRED, free_port, markdown, measure
 
-from genred.clients.colours import NOT_GENRES
-from genred.clients.history import store
+from common import GENRED, free_port, markdown
 from genred.models import load_model
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -71,26 +68,6 @@ def under_load(*arguments, page=None):
         return row
 
 
-def fill_a_year(path):
-    """A span every five minutes or so, through the recorder's own storage function."""
-    chance, start = random.Random(0), 1_767_225_600
-    labels = [("music", genre) for genre in GENRES] + [(state, "") for state in NOT_GENRES[1:-1]]
-    with store.open_history(path, write=True) as database:
-        for stream in range(100):
-            spans, now = [], start
-            while now < start + 365 * store.DAY:
-                spans.append(
-                    store.Span(stream, now, now := now + chance.uniform(20, 580), *chance.choice(labels), "A - B")
-                )
-            with database:
-                database.execute("INSERT INTO streams VALUES (?, 'host', ?)", (stream, f"s{stream}"))
-                store.add_closed_spans(database, spans)
-        return database.execute("SELECT count(*) FROM spans").fetchone()[0]
-
-
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--history", type=Path, help="keep the year's database here, and reuse it")
-arguments = parser.parse_args()
 with (
     tempfile.TemporaryDirectory() as scratch,
     Broker(Path(scratch)) as broker,
@@ -108,14 +85,3 @@ with (
         ["record", *under_load("record", "--db", f"{scratch}/live.db")],
     ]
     print(markdown(["Client", "Share of a core", "MB", "Idle after the last event"], rows))
-
-    year = arguments.history or Path(scratch) / "year.db"
-    if not year.exists():
-        print(f"{fill_a_year(year):,} spans, {year.stat().st_size / 1e6:.0f} MB")
-    month = [*GENRED, "report", "--db", year, "--from", "2026-10-01", "--to", "2026-10-31", "--tz", "Europe/Berlin"]
-    forms = {"table": [], "CSV": ["--csv"], "HTML": ["--html", f"{scratch}/report.html"]}
-    rows = [
-        [by, *(f"{measure([*month, '--by', by, *form]).wall:.2f} s" for form in forms.values())]
-        for by in ("day", "hour")
-    ]
-    print(markdown(["A month by", *forms], rows))
