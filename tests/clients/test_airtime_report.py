@@ -169,3 +169,14 @@ def test_a_quick_first_connection_is_counted_and_not_listed(tmp_path):
     assert run(path, "--outages").stdout == "Outages\nNone. Left out: 1 gap of under a second.\n"
     assert [row["seconds"] for row in rows(path, "--outages")] == ["0.4"]
     assert run(path).stdout.splitlines()[2].endswith(" <0:01")
+
+
+def test_the_csv_of_shares_quotes_names_and_defuses_formulas(tmp_path):
+    path = history(tmp_path / "history.db", {"-radio": [(1_767_225_600, 900, 'folk, "world"', "")]})
+    (row,) = csv.DictReader(io.StringIO(run(path, "--csv").stdout))
+    assert (row["stream"], row["genre"], row["seconds"], row["share"]) == (
+        "'-radio",
+        'folk, "world"',
+        "900.0",
+        "1.0000",
+    )
