@@ -58,14 +58,14 @@ async def run(streams, seconds, model, segments, folder):
     names = [f"good{n}" for n in range(streams)]
     sources = [f"{name}=https://127.0.0.1:{port}/{HLS_KINDS[n % 3]}/{name}" for n, name in enumerate(names)]
     options = ["--model", model, "--bind", endpoint, "--ca-file", folder / "ca.pem", "--wait-for-subscriber"]
-    daemon = psutil.Popen([*GENRED, "run", *options, *sources], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    daemon = psutil.Popen([*GENRED, "run", *options, *sources], stdout=subprocess.DEVNULL)
     try:
         await asyncio.sleep(SETTLING_SECONDS)
         parties = [[daemon, *daemon.children()], [psutil.Process()]]
         cpu, settled_at, peak = list(map(cpu_seconds, parties)), time.monotonic(), 0
         stations.off_air_at = settled_at + seconds - SETTLING_SECONDS
         while time.monotonic() < stations.off_air_at:
-            peak = max(peak, megabytes(parties[0]))
+            peak = max(peak, megabytes([daemon, *daemon.children()]))
             await asyncio.sleep(1)
         shares = [
             (cpu_seconds(party) - before) / (time.monotonic() - settled_at)
