@@ -14,16 +14,20 @@ from . import options, running
     "recipes",
     metavar="R",
     multiple=True,
-    help="A built-in recipe or a TOML file. Repeat it to compare.",
+    help="A built-in recipe (see `genred train --help`) or a TOML file. Repeat it to compare recipes.",
 )
 @options.changes
 @options.model
 @options.folding
-@click.option("--holdout", metavar="F", type=float, help="Score this share, such as 0.25.")
-@click.option("--split", is_flag=True, help="Fit on a manifest's train and valid rows; score its test rows.")
-@click.option("--learning-curve", is_flag=True, help="Also fit on less data. --report does this too.")
+@click.option(
+    "--holdout", metavar="F", type=float, help="Hold out this share of the files, such as 0.25, instead of using folds."
+)
+@click.option("--split", is_flag=True, help="Train on a CSV file's train and valid rows; score its test rows.")
+@click.option(
+    "--learning-curve", is_flag=True, help="Also train on fewer files, to show if more would help. --report does too."
+)
 @options.as_json("a line of JSON for each recipe")
-@click.option("--report", metavar="F.html", type=options.PATH, help="Write a report with plots.")
+@click.option("--report", metavar="F.html", type=options.PATH, help="Also write a web page with tables and plots.")
 @options.workers
 def evaluate(
     data: tuple[Path, ...],
@@ -41,7 +45,17 @@ def evaluate(
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
-    """Measure recipes or a saved model. By default: a manifest's split, or else five folds with artists apart."""
+    """Measure how often a model is right on your music, and find mislabelled files.
+
+    DATA is labelled music, as for `genred train`. A recipe, which is a method and its settings, is trained on part of
+    the files and scored on the rest: by five-fold cross-validation that keeps each artist in one fold, or on the test
+    rows of a CSV file that has some. With --model, a finished model is scored and nothing is trained.
+
+    \b
+    Examples:
+      genred evaluate ~/Music -r light -r plsa --report report.html   # which recipe is better?
+      genred evaluate ~/Unheard --model mine.joblib
+    """
     import json
 
     from ..common.storage import require_writable

@@ -13,7 +13,8 @@ from . import options, running
     "--from",
     "base",
     metavar="M",
-    help="Teach this bundled or saved model: add DATA's genres, and correct those it has.",
+    help="Start from this bundled or saved model: add DATA's new genres, and correct those it has. "
+    "About ten files a genre are enough.",
 )
 @options.recipe
 @options.changes
@@ -28,7 +29,17 @@ def train(
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
-    """Train a model on your own music, or teach one. DATA is a folder of genre folders, playlists or a manifest."""
+    """Train a genre model on your own music, or teach one more genres.
+
+    DATA is labelled music: a folder with a subfolder for each genre, M3U playlists named after their genres, or a CSV
+    file with the columns path and genre. It prints the accuracy on files that it held out, and the files that look
+    mislabelled. Other commands use the new model with --model.
+
+    \b
+    Examples:
+      genred train ~/Music -o mine.joblib                    # ~/Music/jazz/*.mp3, ~/Music/soul/*.flac, ...
+      genred train ~/Lessons --from musicnn -o mine.joblib   # keep the bundled genres, and add yours
+    """
     from ..models.artifact import require_replaceable, save_model
     from ..models.catalogue import load_model
     from ..models.model import Model
@@ -36,7 +47,7 @@ def train(
     from ..training.debrief import debrief_teaching, debrief_training
     from ..training.recipe import DEFAULT_RECIPE, load_recipe
     from ..training.teach import teach
-    from ..training.train import train_and_answer
+    from ..training.train import train_and_validate
     from .model import describe
 
     if base is not None and (recipe or changes):
@@ -51,7 +62,7 @@ def train(
             taught = teach(start, library, workers, name=output.stem)
             model, debrief = taught.model, debrief_teaching(taught)
         else:
-            model, answers = train_and_answer(library, start, workers, name=output.stem)
-            debrief = debrief_training(answers)
+            model, predictions = train_and_validate(library, start, workers, name=output.stem)
+            debrief = debrief_training(predictions)
     save_model(model, output)
     print(describe(model, output), debrief, sep="\n\n")

@@ -15,7 +15,7 @@ from . import options, running
     "choices",
     metavar="K=A,B,C",
     multiple=True,
-    help="Values to try. Repeatable. By default, the recipe's main settings.",
+    help="A setting and its values to try. Repeatable. By default, the usual values of the recipe's main settings.",
 )
 @options.changes
 @options.folding
@@ -32,7 +32,17 @@ def tune(
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
-    """Search for better settings, one at a time, and write the winning recipe. Test rows are never used."""
+    """Search for the training settings that suit your music best.
+
+    DATA is labelled music, as for `genred train`. It changes one setting of a recipe at a time, measures the accuracy
+    by cross-validation, and keeps each change that is no worse. The best settings are written as a recipe file to
+    train with. A CSV file's test rows are never used.
+
+    \b
+    Example:
+      genred tune ~/Music -r plsa --try words=500,1000,2000 --try topics=10,40 -o best.toml
+      genred train ~/Music -r best.toml -o mine.joblib
+    """
     from ..common.storage import require_writable
     from ..training.data.library import read_library
     from ..training.evaluation import tune as search

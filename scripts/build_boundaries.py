@@ -1,13 +1,13 @@
-"""Builds models/tracks/boundaries.joblib from the train and valid parts of the data.
+"""Builds models/tracks/boundaries.joblib, which finds where one track ends and the next begins.
+
+It learns from synthetic radio programmes, made from the train and valid parts of the data.
 
 The discriminants fit their own recordings too well. So the network learns from programmes of four folds of artists,
 each embedded by discriminants that were fitted on the other three.
 """
 
-import multiprocessing
-import zlib
-from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import corpus
@@ -16,7 +16,6 @@ import numpy as np
 import programmes
 import scipy
 
-from genred.audio.decode import load
 from genred.common.units import HOP, HOP_SECONDS, RATE
 from genred.features import signature
 from genred.features.batch import Batch
@@ -33,14 +32,14 @@ from genred.training.data.augment import Augmenter
 from genred.training.data.recordings import in_blocks
 from genred.training.parts.network import Regularisation, fit_network
 from genred.training.parts.projections import standardiser
-from genred.training.workers import one_thread
+from genred.training.workers import Workers, one_thread
 
 FOLDS = 4
 PROGRAMMES_A_FOLD = 72
 KINDS = ("crossfaded", "broadcast", "crossfaded", "broadcast", "crossfaded", "clips")
 # Few of the songs have singing or a band, and a quarter are one game's orchestral score.
 DRAWS = {"Coulton": 3, "fretsonfire": 3, "wesnoth": 0.5}
-LONGEST_SONG = 330 * RATE
+SHORTEST_CLIP, LONGEST_SONG = 22 * RATE, 330 * RATE
 CHUNK_STEPS = 4
 SHRINKAGE = 0.2
 # The share of the scatter within recordings that is taken from whole songs, the rest being from 30 s clips.
@@ -48,38 +47,32 @@ SONG_SHARE = 0.3
 # Moments this near a boundary are all kept, and this share of the others.
 NEAR_SECONDS, FAR_SHARE = 12, 0.16
 NEGATIVE_WEIGHT, CLIP_WEIGHT = 0.35, 0.25
+# Filled by `gather`. The workers are forked after that, so they share it.
 material = {}
 
 
-class Recording(NamedTuple):
+class SourceTrack(NamedTuple):
+    """A whole song or a clip to make programmes from. `draws` is its relative chance of being picked."""
+
     fold: int
     is_song: bool
     draws: float
     samples: np.ndarray
 
 
-def load_compactly(clip):
-    return load(clip.path).astype(np.float16)
-
-
 def gather():
     shortest = programmes.SHORTEST_SONG_SECONDS * RATE
     songs = [song._replace(samples=song.samples.astype(np.float16)) for song in corpus.songs("train")]
     songs = [song for song in songs if len(song.samples) > shortest]
-    fold_of, sizes = {}, [0] * FOLDS
-    for group, count in Counter(song.group for song in songs).most_common():
-        fold_of[group] = sizes.index(min(sizes))
-        sizes[fold_of[group]] += count
+    folds = corpus.balanced_folds([song.group for song in songs], FOLDS)
     recordings = [
-        Recording(fold_of[song.group], True, next((DRAWS[k] for k in DRAWS if k in song.group), 1), song.samples)
-        for song in songs
+        SourceTrack(fold, True, next((DRAWS[name] for name in DRAWS if name in song.group), 1), song.samples)
+        for song, fold in zip(songs, folds, strict=True)
     ]
-    clips = [clip for name in corpus.GENRE_SETS for clip in corpus.clips(name, "train")]
-    with multiprocessing.Pool() as pool:
-        for clip, samples in zip(clips, pool.map(load_compactly, clips), strict=True):
-            if len(samples) > 22 * RATE:
-                fold = zlib.crc32((clip.artist or clip.path.name).encode()) % FOLDS
-                recordings.append(Recording(fold, False, 1, samples))
+    clips = corpus.genre_clips("train")
+    for clip, samples in zip(clips, corpus.load_compactly(clips), strict=True):
+        if len(samples) > SHORTEST_CLIP:
+            recordings.append(SourceTrack(corpus.hashed_fold(corpus.group_of(clip), FOLDS), False, 1, samples))
     material.update(
         recordings=recordings,
         voices=[voice.samples for voice in corpus.voices("train")],
@@ -88,7 +81,7 @@ def gather():
     )
 
 
-def varied(song, random):
+def augmented(song, random):
     """In another key and tempo. Whole semitones only, or tuning would tell more than it does in real music."""
     song = effects.change_speed(song.astype(np.float32), 2 ** (random.integers(-2, 3) / 12))
     song = effects.colour(song, random, 1.5) if random.random() < 0.5 else song
@@ -122,7 +115,7 @@ def make_programme(fold, number):
     if kind == "clips":
         clips = [programmes.levelled(clip, random.normal(0, 2)) for clip in draw(30, is_song=False)]
         return programmes.crossfaded(clips, random, deliver, crossfade=(0, 2), pause_share=0.1)
-    songs = [varied(song, random) for song in draw(7, is_song=True)]
+    songs = [augmented(song, random) for song in draw(7, is_song=True)]
     if kind == "crossfaded":
         return programmes.crossfaded(songs, random, deliver, crossfade=(0.5, 4.5), pause_share=0.08)
     beds = draw(60, is_song=False)
@@ -132,13 +125,12 @@ def make_programme(fold, number):
 def steps_in(hops):
     detector, memory, rows = material["detector"], {}, []
     gate = Gate(detector.least_clarity)
-    with one_thread():
-        for block in in_blocks(hops):
-            batch = Batch(block[None], [memory])
-            described = describe(detector.front_end, detector, batch)
-            heard = [described[name][0] for name in ("level_db", "sounds", "clarity")]
-            admitted = np.array([decision.admitted for decision in gate.run(*heard)])
-            rows.append(boundaries.hop_rows(signature.signature(batch)[0], *heard, admitted))
+    for block in in_blocks(hops):
+        batch = Batch(block[None], [memory])
+        described = describe(detector.front_end, detector, batch)
+        detected = [described[name][0] for name in ("level_db", "sounds", "clarity")]
+        admitted = np.array([decision.admitted for decision in gate.run(*detected)])
+        rows.append(boundaries.hop_rows(signature.signature(batch)[0], *detected, admitted))
     return boundaries.steps_of(np.concatenate(rows))
 
 
@@ -153,7 +145,7 @@ def describe_programme(fold, number):
 
 
 def views():
-    """For each, its part of the signature, and the fixed weights that are applied before its discriminant."""
+    """Timbre, spectral peaks, key and rhythm: each one's part of the signature, and fixed weights before its LDA."""
     bins = np.arange(signature.SPECTRUM.stop - signature.SPECTRUM.start)
     hertz = np.maximum(bins, 1) * HERTZ_A_BIN
     pitch, notes, identity = 69 + 12 * np.log2(hertz / 440), np.arange(45, 100), np.eye(len(bins))
@@ -248,10 +240,9 @@ def fit(recordings, described):
 
 def describe_all():
     gather()
-    with multiprocessing.get_context("fork").Pool() as pool:  # forked workers share the material
-        steps = pool.map(describe_recording, range(len(material["recordings"])), 8)
-        jobs = [(fold, number) for number in range(PROGRAMMES_A_FOLD) for fold in range(FOLDS)]
-        described = pool.starmap(describe_programme, jobs, 1)
+    steps = list(Workers().map(describe_recording, range(len(material["recordings"])), "Songs and clips"))
+    jobs = [partial(describe_programme, fold, number) for number in range(PROGRAMMES_A_FOLD) for fold in range(FOLDS)]
+    described = list(Workers().run(jobs, "Programmes"))
     return [(each.fold, each.is_song, its) for each, its in zip(material["recordings"], steps, strict=True)], described
 
 

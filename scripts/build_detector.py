@@ -1,11 +1,10 @@
-"""Builds training/data/detector.joblib from the train and valid parts of the data.
+"""Builds training/data/detector.joblib, which tells music from speech and noise, from the train and valid data.
 
-A fifth of the artists and speakers is first held out, to print how the settings do. The saved detector has heard all.
+A fifth of the artists and speakers is first held out, to print how the settings do. The saved detector uses all.
 """
 
-import multiprocessing
 import tempfile
-import zlib
+from functools import partial
 
 import corpus
 import joblib
@@ -25,7 +24,7 @@ from genred.training.data.augment import Augmenter
 from genred.training.data.recordings import DETECTOR_FILE, in_blocks
 from genred.training.parts.network import Regularisation, fit_network
 from genred.training.parts.projections import standardiser
-from genred.training.workers import one_thread
+from genred.training.workers import Workers, one_thread
 
 # How many of each are made to fit on, and to hold out.
 COUNTS = {"programme": (4000, 1000), "opening": (16_000, 4000)}
@@ -42,23 +41,19 @@ SETTLING_HOPS = 6
 # Rap is the music nearest to talk, and metal and drones are the nearest to noise.
 DRAWS = {"hiphop": 3, "metal": 3, "ambient": 3, "punk": 2, "reggae": 2, "electronic": 2}
 SCENE_CLASSES = np.array([sound_class for sound_class, _, _ in SCENES.values()])
+# Filled by `gather`. The workers are forked after that, so they share it.
 materials = {}
 
 
 def is_held_out(group):
-    return zlib.crc32(group.encode()) % 5 == 0
-
-
-def load_compactly(clip):
-    return load(clip.path).astype(np.float16)
+    return corpus.hashed_fold(group, 5) == 0
 
 
 def gather(voice_folder):
     """Fills `materials` with the material to fit on (False) and that to hold out (True)."""
-    clips = [clip for name in corpus.GENRE_SETS for clip in corpus.clips(name, "train")]
-    with multiprocessing.Pool() as pool:
-        loaded = pool.map(load_compactly, clips)
-    music = [(c.artist or c.path.name, sound, DRAWS.get(c.genre, 1)) for c, sound in zip(clips, loaded, strict=True)]
+    clips = corpus.genre_clips("train")
+    loaded = corpus.load_compactly(clips)
+    music = [(corpus.group_of(c), sound, DRAWS.get(c.genre, 1)) for c, sound in zip(clips, loaded, strict=True)]
     for song in corpus.songs("train"):
         if len(song.samples) > 20 * RATE:
             music.append((song.group, song.samples.astype(np.float16), 12 if "fretsonfire" in song.group else 3))
@@ -80,21 +75,18 @@ def describe(kind, held_out, number):
     """A programme's rows, scenes and levels."""
     hops, scene = getattr(scenes, kind)(materials[held_out], [held_out, number])
     memory = {}
-    with one_thread():
-        rows = np.concatenate([Texture().process(Batch(block[None], [memory]))[0, :, 0] for block in in_blocks(hops)])
+    rows = np.concatenate([Texture().process(Batch(block[None], [memory]))[0, :, 0] for block in in_blocks(hops)])
     return rows, scene, 10 * np.log10(np.square(hops).mean(axis=1) + 1e-12)
+
+
+def jobs(held_out):
+    return [partial(describe, kind, held_out, n) for kind, counts in COUNTS.items() for n in range(counts[held_out])]
 
 
 def make_programmes():
     with tempfile.TemporaryDirectory() as folder:
         gather(folder)
-        with multiprocessing.get_context("fork").Pool() as pool:  # forked workers share the material
-            return [
-                pool.starmap(
-                    describe, [(kind, held, n) for kind, counts in COUNTS.items() for n in range(counts[held])]
-                )
-                for held in (False, True)
-            ]
+        return [list(Workers().run(jobs(held_out), "Programmes")) for held_out in (False, True)]
 
 
 def fresh_stream(rows):

@@ -5,7 +5,6 @@ With --folds it instead reports on five folds of artists, which is how settings 
 
 import csv
 import sys
-import zlib
 from typing import NamedTuple
 
 import corpus
@@ -24,7 +23,7 @@ from genred.training.workers import Workers, one_thread
 FOLDS = 5
 HIGH = {"energy": "high", "valence": "positive"}
 # The inverse strength of each axis's penalty, for one copy of each clip.
-PENALTIES = {"energy": 0.01, "valence": 0.006}
+INVERSE_PENALTIES = {"energy": 0.01, "valence": 0.006}
 RIDGE = 150
 RECIPE = load_recipe("musicnn")
 RECORDINGS = Recordings(RECIPE.front_end)
@@ -49,14 +48,12 @@ def describe(path):
 
 
 def gather():
-    import build_mood  # workers can unpickle its functions only under their module's real name
-
     with (corpus.DATA / "records/moods.csv").open() as file:
         moods = {corpus.DATA / "records" / row["path"]: row for row in csv.DictReader(file)}
-    clips = [clip for name in corpus.GENRE_SETS for clip in corpus.clips(name, "train")]
-    rows = list(Workers().map(build_mood.describe, [clip.path for clip in clips], ""))
+    clips = corpus.genre_clips("train")
+    rows = list(Workers().map(describe, [clip.path for clip in clips], ""))
     labels = [[moods[c.path][axis] == HIGH[axis] if c.path in moods else np.nan for axis in AXES] for c in clips]
-    folds = [zlib.crc32((clip.artist or clip.path.name).encode()) % FOLDS for clip in clips]
+    folds = [corpus.hashed_fold(corpus.group_of(clip), FOLDS) for clip in clips]
     features = mood_features(Batch(np.zeros((1, 1, HOP), np.float32), [{}]), with_musicnn=True)
     edges = np.cumsum([part.shape[-1] for part in features])[:-1]
     return Examples(np.array(rows), np.array(labels, float), np.array(folds), edges)
@@ -71,10 +68,10 @@ def fit_linear(estimator, rows, targets):
     return weights, np.ravel(estimator.intercept_)[0] - mean @ weights
 
 
-def fit_axis(rows, labels, texture, penalty):
-    """Logistic regression with musicnn. The texture's weights learn from its scores, on unlabelled clips too."""
+def fit_axis(rows, labels, texture, inverse_penalty):
+    """Logistic regression with musicnn. It is distilled into texture weights, on unlabelled clips too."""
     known = ~np.isnan(labels)
-    estimator = LogisticRegression(C=penalty / rows.shape[1], max_iter=1000)
+    estimator = LogisticRegression(C=inverse_penalty / rows.shape[1], max_iter=1000)
     weights, bias = fit_linear(estimator, rows[known], labels[known])
     scores = rows[:, 0] @ weights + bias
     of_texture, texture_bias = fit_linear(Ridge(RIDGE), texture, scores)
@@ -84,7 +81,7 @@ def fit_axis(rows, labels, texture, penalty):
 
 def fit(rows, labels, edges):
     texture = np.split(rows, edges, axis=-1)[1]
-    axes = [fit_axis(rows, its, texture, PENALTIES[axis]) for axis, its in zip(AXES, labels.T, strict=True)]
+    axes = [fit_axis(rows, its, texture, INVERSE_PENALTIES[axis]) for axis, its in zip(AXES, labels.T, strict=True)]
     weights, bias, of_texture, texture_bias = (np.stack(part, -1, dtype=np.float32) for part in zip(*axes, strict=True))
     return {
         "musicnn": MoodRegression(np.split(weights, edges), bias),

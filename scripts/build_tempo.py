@@ -5,7 +5,6 @@ With --folds it instead reports on four folds of artists, which is how settings 
 
 import csv
 import sys
-from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
@@ -36,7 +35,7 @@ from genred.training.parts.network import AdamW
 from genred.training.workers import Workers, one_thread
 
 FOLDS = 4
-COPIES = ("as it is", "in a room", "on air", "faster or slower")
+AUGMENTATIONS = ("as it is", "in a room", "on air", "faster or slower")
 WINDOWS = 7
 PULSELESS_SOUNDS = 90
 HIDDEN, TEXTURE_COMPONENTS, PRIOR_BUMPS = 32, 24, 8
@@ -64,7 +63,7 @@ def augmenter():
 
 def describe(sound, tempo, random):
     tempograms, textures, tempos = [], [], []
-    for copy in COPIES:
+    for copy in AUGMENTATIONS:
         speed = effects.log_uniform(random, 0.92, 1.08) if copy == "faster or slower" else 1
         changed = effects.colour(effects.change_speed(sound, speed), random, 2.5) if speed != 1 else sound
         changed = augmenter().in_a_room(changed, random) if copy == "in a room" else changed
@@ -99,25 +98,19 @@ def describe_pulseless(seed):
 
 def gather():
     """The examples, and each recording's fold."""
-    import build_tempo  # workers can unpickle its functions only under their module's real name
-
     with (corpus.DATA / "gtzan/tempo.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["split"] in ("train", "valid")]
-    described = [*Workers().map(build_tempo.describe_clip, list(enumerate(rows)), "")]
-    described += Workers().map(build_tempo.describe_pulseless, range(PULSELESS_SOUNDS), "")
+    described = [*Workers().map(describe_clip, list(enumerate(rows)), "")]
+    described += Workers().map(describe_pulseless, range(PULSELESS_SOUNDS), "")
     artists = [row["artist"] or row["path"] for row in rows] + list(range(PULSELESS_SOUNDS))
-    fold_of, sizes = {}, [0] * FOLDS
-    for artist, count in Counter(artists).most_common():
-        fold_of[artist] = sizes.index(min(sizes))
-        sizes[fold_of[artist]] += count
-    return Examples(*map(np.array, zip(*described, strict=True))), np.array([fold_of[artist] for artist in artists])
+    return Examples(*map(np.array, zip(*described, strict=True))), np.array(corpus.balanced_folds(artists, FOLDS))
 
 
 def targets(tempos):
-    """A narrow bell around each tempo; and with no pulse, no preference."""
-    bells = np.exp(-0.5 * (BINS_AN_OCTAVE * np.log2(TEMPOS / tempos[:, None])) ** 2)
-    bells = np.nan_to_num(bells, nan=1) + 1e-12
-    return np.float32(bells / bells.sum(axis=1, keepdims=True))
+    """(examples, candidates): a narrow Gaussian around each tempo, or a uniform distribution if there is no pulse."""
+    densities = np.exp(-0.5 * (BINS_AN_OCTAVE * np.log2(TEMPOS / tempos[:, None])) ** 2)
+    densities = np.nan_to_num(densities, nan=1) + 1e-12
+    return np.float32(densities / densities.sum(axis=1, keepdims=True))
 
 
 def principal_components(textures):
@@ -132,7 +125,7 @@ def principal_components(textures):
 def fit(examples, seed=0):
     random = np.random.default_rng(seed)
     to_components, offsets = principal_components(examples.textures)
-    # The prior over candidates is a sum of wide bumps, so that it cannot learn single tempos by heart.
+    # The prior over candidates is a sum of wide radial basis functions, so that it cannot memorise single tempos.
     places = np.arange(len(TEMPOS))[:, None] / (len(TEMPOS) - 1)
     bumps = np.float32(3 * np.exp(-0.5 * ((places - np.linspace(0, 1, PRIOR_BUMPS)) * PRIOR_BUMPS) ** 2))
     inputs = at_multiples(examples.tempograms[0, 0, 0]).shape[-1]
@@ -174,7 +167,7 @@ def held_out_salience(examples, folds):
 
 
 def report(salience, tempos):
-    for copy, name in enumerate(COPIES):
+    for copy, name in enumerate(AUGMENTATIONS):
         for span, windows in (("30 s", slice(None, None, 3)), ("10 s", slice(1))):
             found = np.array([pick_tempo(each[windows].mean(axis=0)) or 0 for each in salience[:, copy]])
             has_pulse = ~np.isnan(tempos[:, copy])

@@ -4,6 +4,8 @@ import csv
 import io
 import os
 import zipfile
+import zlib
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ import scipy
 from genred.audio.decode import Decoder, load
 from genred.common.units import RATE
 from genred.training.data.manifest import read_manifest
+from genred.training.workers import Workers
 
 DATA = Path(os.environ.get("GENRED_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
 GENRE_SETS = ("records", "gtzan", "emotify")
@@ -51,6 +54,37 @@ class Sound(NamedTuple):
 
 def clips(name, part):
     return [clip for clip in read_manifest(DATA / name / "manifest.csv") if clip.split in _SPLITS[part]]
+
+
+def genre_clips(part):
+    return [clip for name in GENRE_SETS for clip in clips(name, part)]
+
+
+def load_compactly(clips):
+    """Each clip's samples as float16, which halves the memory that they take."""
+    return list(Workers().map(_load_as_float16, [clip.path for clip in clips], "Decoding"))
+
+
+def _load_as_float16(path):
+    return load(path).astype(np.float16)
+
+
+def group_of(clip):
+    return clip.artist or clip.path.name
+
+
+def hashed_fold(group, count):
+    """One of `count` folds, which stays the same when data is added."""
+    return zlib.crc32(group.encode()) % count
+
+
+def balanced_folds(groups, count):
+    """A fold for each item, so that a group's items share one and the `count` folds are about equally large."""
+    fold_of, sizes = {}, [0] * count
+    for group, size in Counter(groups).most_common():
+        fold_of[group] = sizes.index(min(sizes))
+        sizes[fold_of[group]] += size
+    return [fold_of[group] for group in groups]
 
 
 def rooms(part):

@@ -29,8 +29,8 @@ class Programme(NamedTuple):
     voice_overs: list[tuple[float, float]]
 
 
-class _Desk:
-    """Joins sounds one after another."""
+class _Mixer:
+    """Joins sounds one after another, with crossfades, and notes where each lies."""
 
     def __init__(self, random):
         self.random = random
@@ -71,12 +71,12 @@ def trimmed(song, decibels_down=30.0):
 
 def crossfaded(songs, random, process=lambda sound: sound, *, crossfade=(1, 4), pause_share=0.0):
     """Trimmed `songs` and nothing else, unless `pause_share` of them are parted by a moment's silence."""
-    desk = _Desk(random)
+    mixer = _Mixer(random)
     for song in songs:
-        if is_paused := desk.parts and random.random() < pause_share:
-            desk.add("pause", np.zeros(round(random.uniform(0.3, 3.5) * RATE)))
-        desk.add("song", song, 0 if is_paused else random.uniform(*crossfade))
-    return desk.finish(process)
+        if is_paused := mixer.parts and random.random() < pause_share:
+            mixer.add("pause", np.zeros(round(random.uniform(0.3, 3.5) * RATE)))
+        mixer.add("song", song, 0 if is_paused else random.uniform(*crossfade))
+    return mixer.finish(process)
 
 
 def broadcast(songs, voices, beds, random, process=None):
@@ -89,20 +89,20 @@ def broadcast(songs, voices, beds, random, process=None):
         return levelled(excerpt(voices, seconds) + levelled(excerpt(beds, seconds), -random.uniform(*decibels)))
 
     def add_jingle():
-        desk.add("jingle", excerpt(beds, random.uniform(4, 12)), random.uniform(0.1, 1))
+        mixer.add("jingle", excerpt(beds, random.uniform(4, 12)), random.uniform(0.1, 1))
 
     def add_talk():
         seconds = random.uniform(15, 70)
-        desk.add("talk", over_a_bed(seconds, (10, 20)) if random.random() < 0.4 else excerpt(voices, seconds), 0.5)
+        mixer.add("talk", over_a_bed(seconds, (10, 20)) if random.random() < 0.4 else excerpt(voices, seconds), 0.5)
 
-    desk = _Desk(random)
+    mixer = _Mixer(random)
     for song in songs:
         link = random.choice(["segue", "voice-over", "jingle", "talk", "break"], p=[0.3, 0.15, 0.2, 0.2, 0.15])
         if link in ("jingle", "break"):
             add_jingle()
         if link == "break":
             for _ in range(random.integers(2, 6)):
-                desk.add("advert", over_a_bed(random.uniform(15, 30), (4, 12)), 0.1)
+                mixer.add("advert", over_a_bed(random.uniform(15, 30), (4, 12)), 0.1)
         if link == "talk" or (link == "break" and random.random() < 0.5):
             add_talk()
         if link == "voice-over":
@@ -110,11 +110,11 @@ def broadcast(songs, voices, beds, random, process=None):
             under = song[round(start * RATE) :][: round(seconds * RATE)]
             under[:] = under * 10 ** (-random.uniform(3, 10) / 20) + excerpt(voices, seconds)
         fade = random.uniform(1, 4) if link in ("segue", "voice-over") else random.uniform(0.1, 1.5)
-        desk.add("song", song, fade)
+        mixer.add("song", song, fade)
         if link == "voice-over":
-            start += desk.parts[-1].start - fade / 2
-            desk.voice_overs.append((start, start + seconds))
-    return desk.finish(process or (lambda sound: effects.compress(sound, 6, 0.2, crest=3)))
+            start += mixer.parts[-1].start - fade / 2
+            mixer.voice_overs.append((start, start + seconds))
+    return mixer.finish(process or (lambda sound: effects.compress(sound, 6, 0.2, crest=3)))
 
 
 def song_edges(parts):

@@ -7,7 +7,7 @@ from noises import synthetic_noise
 
 from genred.common.units import HOP, RATE
 from genred.training.data import effects
-from genred.training.data.augment import Augmenter, finish
+from genred.training.data.augment import Augmenter, level_and_cut
 
 MUSIC, SPEECH, NOISE, MASKED = range(4)
 _PLAIN_NOISE_OPENINGS = 0.12
@@ -29,34 +29,36 @@ def _excerpt(sounds, samples, random):
     return sound[random.integers(len(sound) - samples) :][:samples].astype(np.float32)
 
 
-def _varied(sounds, samples, random, *, speeds=(0.88, 1.14), decibels=2.5):
+def _augmented(sounds, samples, random, *, speeds=(0.88, 1.14), decibels=2.5):
     speed = effects.log_uniform(random, *speeds)
     sound = effects.change_speed(_excerpt(sounds, round(samples * speed) + 16, random), speed)[:samples]
     return effects.colour(sound, random, decibels)
 
 
-def _crushed(sound, random):
+def _heavily_compressed(sound, random):
     ratio, release = effects.log_uniform(random, 4, 20), effects.log_uniform(random, 0.02, 0.3)
     return effects.compress(sound, ratio, release, crest=effects.log_uniform(random, 1.1, 3.5))
 
 
-def _delivered(sound, material, random):
-    way = random.choice(["as it is", "on air", "crushed", "in a room"], p=[0.25, 0.35, 0.15, 0.25])
+def _through_a_channel(sound, material, random):
+    way = random.choice(["as it is", "on air", "compressed", "in a room"], p=[0.25, 0.35, 0.15, 0.25])
     if way == "on air":
         return material.augmenter.on_air(sound, random)
     if way == "in a room":
         return material.augmenter.in_a_room(sound, random)
-    return _crushed(sound, random) if way == "crushed" else sound
+    return _heavily_compressed(sound, random) if way == "compressed" else sound
 
 
 def _voice(material, samples, random):
-    voice = _varied(material.voices, samples, random, speeds=(0.78, 1.22), decibels=3.5)
+    voice = _augmented(material.voices, samples, random, speeds=(0.78, 1.22), decibels=3.5)
     return effects.compress(voice, random.uniform(2, 6), 0.1) if random.random() < 0.35 else voice
 
 
 def _music(material, samples, random):
     return (
-        _varied(material.music, samples, random) if random.random() < 0.7 else _excerpt(material.music, samples, random)
+        _augmented(material.music, samples, random)
+        if random.random() < 0.7
+        else _excerpt(material.music, samples, random)
     )
 
 
@@ -81,7 +83,7 @@ def _crowd(material, samples, random):
 
 
 def _recorded_noise(material, samples, random):
-    return _varied(material.noises, samples, random, speeds=(0.65, 1.4), decibels=5)
+    return _augmented(material.noises, samples, random, speeds=(0.65, 1.4), decibels=5)
 
 
 def _synthetic_noise(material, samples, random):
@@ -108,7 +110,7 @@ def opening(material, seed):
     if random.random() < _PLAIN_NOISE_OPENINGS:
         scene, sound = (
             list(SCENES).index("recorded noise"),
-            _varied(material.noises, 5 * RATE, random, speeds=(0.7, 1.4)),
+            _augmented(material.noises, 5 * RATE, random, speeds=(0.7, 1.4)),
         )
         hops = sound.reshape(-1, HOP)
         return hops, np.full(len(hops), scene)
@@ -124,7 +126,7 @@ def programme(material, seed, *, scene_count=4, seconds=(6, 19)):
         sound = makers[scene](material, int(random.integers(*seconds)) * RATE, random)
         # A crowd is in a room already, and a compressor would turn a test tone's silences into something else.
         if random.random() < (0.5 if classes[scene] in (NOISE, MASKED) else 1):
-            sound = _delivered(sound, material, random)
-        parts.append(finish(sound, effects.log_uniform(random, 0.03, 0.15), random))
+            sound = _through_a_channel(sound, material, random)
+        parts.append(level_and_cut(sound, effects.log_uniform(random, 0.03, 0.15), random))
         scenes += [scene] * len(parts[-1])
     return np.concatenate(parts).reshape(-1, HOP), np.array(scenes)

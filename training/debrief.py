@@ -1,34 +1,35 @@
-"""How training or teaching went, in plain words."""
+"""What `genred train` tells the user afterwards: held-out accuracy, weak genres, confusions and doubtful labels."""
 
 from collections import Counter
 from collections.abc import Container, Iterator
 
 from ..common.text import printable
-from .fit import Answers
+from .fit import Predictions
+from .label_errors import find_suspects
 from .teach import Taught
 
 _MOST_GENRES, _MOST_CONFUSIONS, _MOST_FILES = 5, 5, 10
-_WEAK = 0.6
-# A file looks mislabelled if another genre scores at least this, and its own at most that.
-_SURELY_ANOTHER, _HARDLY_ITS_OWN = 0.7, 0.1
+_WEAK_RECALL = 0.6
+# Stricter than `evaluate`'s list of mislabelled files, since nobody asked for this one.
+_LEAST_OTHER_SCORE, _MOST_OWN_SCORE = 0.7, 0.1
 _FEW_FILES = 50
 
 
-def debrief_training(answers: Answers) -> str:
-    if not answers.clips:
+def debrief_training(predictions: Predictions) -> str:
+    if not predictions.clips:
         return (
             "No files could be held out, so nothing was measured. `genred evaluate --model` scores it on other files."
         )
-    right, total = sum(answers.right), len(answers.clips)
+    right, total = sum(predictions.right), len(predictions.clips)
     lines = [f"Of {total} files, each held out from training in turn, it was right for {right} ({right / total:.0%})."]
     if total < _FEW_FILES:
         lines.append("So few files give only a rough figure.")
-    counts = _right_by_genre(answers)
-    weak = sorted((hits / size, genre) for genre, (hits, size) in counts.items() if hits < _WEAK * size)
+    counts = _right_by_genre(predictions)
+    weak = sorted((hits / size, genre) for genre, (hits, size) in counts.items() if hits < _WEAK_RECALL * size)
     if weak:
         listed = (f"{genre} ({counts[genre][0]} of {counts[genre][1]})" for _, genre in weak[:_MOST_GENRES])
         lines.append(f"It is weakest on {', '.join(listed)}. More files, by more artists, help most.")
-    return "\n".join(map(printable, (*lines, *_confusions(answers), *_mislabelled(answers))))
+    return "\n".join(map(printable, (*lines, *_confusions(predictions), *_mislabelled(predictions))))
 
 
 def debrief_teaching(taught: Taught) -> str:
@@ -44,7 +45,7 @@ def debrief_teaching(taught: Taught) -> str:
         earlier = f"{old[genre][0]} were" if genre in before.labels else f"they were taken for {earlier}"
         hits, size = new[genre]
         lines.append(f"{_done(genre, before)}: {hits} of its {size} files are right when held out. Before, {earlier}.")
-    if weak := [genre for genre, (hits, size) in sorted(new.items()) if hits < _WEAK * size]:
+    if weak := [genre for genre, (hits, size) in sorted(new.items()) if hits < _WEAK_RECALL * size]:
         lines.append(f"It will often miss other music of {', '.join(weak)}. More files, by more artists, help most.")
     if lost is None:
         lines.append(
@@ -56,19 +57,19 @@ def debrief_teaching(taught: Taught) -> str:
     return "\n".join(map(printable, (*lines, *_confusions(after), *_mislabelled(after, unlearnt=weak))))
 
 
-def _done(genre: str, before: Answers) -> str:
+def _done(genre: str, before: Predictions) -> str:
     return f"{'Corrected' if genre in before.labels else 'Added'} {genre}"
 
 
-def _right_by_genre(answers: Answers) -> dict[str, tuple[int, int]]:
+def _right_by_genre(predictions: Predictions) -> dict[str, tuple[int, int]]:
     """The number of each genre's clips that are right, and of all of them."""
-    hits = Counter(clip.genre for clip, right in zip(answers.clips, answers.right, strict=True) if right)
-    return {genre: (hits[genre], size) for genre, size in Counter(clip.genre for clip in answers.clips).items()}
+    hits = Counter(clip.genre for clip, right in zip(predictions.clips, predictions.right, strict=True) if right)
+    return {genre: (hits[genre], size) for genre, size in Counter(clip.genre for clip in predictions.clips).items()}
 
 
-def _confusions(answers: Answers) -> Iterator[str]:
-    sizes = Counter(clip.genre for clip in answers.clips)
-    pairs = zip(answers.clips, answers.genres, strict=True)
+def _confusions(predictions: Predictions) -> Iterator[str]:
+    sizes = Counter(clip.genre for clip in predictions.clips)
+    pairs = zip(predictions.clips, predictions.genres, strict=True)
     mistakes = Counter((clip.genre, top) for clip, top in pairs if not clip.accepts(top))
     if mistakes:
         yield "It confuses:"
@@ -76,18 +77,16 @@ def _confusions(answers: Answers) -> Iterator[str]:
         yield f"  {genre} with {top}, in {count} of {sizes[genre]} files"
 
 
-def _mislabelled(answers: Answers, unlearnt: Container[str] = ()) -> Iterator[str]:
+def _mislabelled(predictions: Predictions, unlearnt: Container[str] = ()) -> Iterator[str]:
     """In an `unlearnt` genre, a file that sounds like another shows only what the model thought before."""
-    suspects = []
-    for clip, top, scores in zip(answers.clips, answers.genres, answers.probabilities, strict=True):
-        if clip.genre in unlearnt:
-            continue
-        own = scores[answers.labels.index(clip.genre)]
-        if not clip.accepts(top) and scores.max() >= _SURELY_ANOTHER and own <= _HARDLY_ITS_OWN:
-            suspects.append(
-                (-scores.max(), f"  {clip.path}: labelled {clip.genre}, sounds like {top} ({scores.max():.0%})")
-            )
+    scored = (
+        (clip, [dict(zip(predictions.labels, scores, strict=True))])
+        for clip, scores in zip(predictions.clips, predictions.probabilities.tolist(), strict=True)
+        if clip.genre not in unlearnt
+    )
+    suspects = find_suspects(scored, least_score=_LEAST_OTHER_SCORE, most_own_score=_MOST_OWN_SCORE)
     yield "These files may be mislabelled:" if suspects else "No file looks mislabelled."
-    yield from (line for _, line in sorted(suspects)[:_MOST_FILES])
+    for clip, taken_for, score, _ in suspects[:_MOST_FILES]:
+        yield f"  {clip.path}: labelled {clip.genre}, sounds like {taken_for} ({score:.0%})"
     if len(suspects) > _MOST_FILES:
         yield f"  and {len(suspects) - _MOST_FILES} more; `genred evaluate --report` lists the worst"

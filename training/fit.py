@@ -1,4 +1,4 @@
-"""From clips to a model."""
+"""From labelled clips to a model: the projection and quantiser, then the scorer, then its calibration."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ from ..models.quantisers import Quantiser
 from ..models.scorers import Scorer, unit_length
 from .data.augment import Augmenter
 from .data.clip import Clip
-from .data.folds import also_indices, genre_indices, held_out_parts
+from .data.folds import also_indices, balanced_subset, genre_indices, held_out_parts
 from .data.recordings import Recordings
-from .parts.calibrate import WINDOW_HOPS, Trials, calibrate, fit_open_set, join, window_means
+from .parts.calibrate import WINDOW_HOPS, ScoredWindows, calibrate, fit_open_set, join, window_means
 from .parts.documents import Documents
 from .parts.prototypes import HeldOut, fit_prototypes
 from .recipe import Recipe
@@ -33,6 +33,7 @@ _MOST_SAMPLED_CLIPS = 5000
 _MOST_POOLED_CLIPS = 15_000
 _MOST_CALIBRATION_CLIPS = 3000
 _MOST_AUGMENTED_CLIPS = 3000
+_ROWS_AT_ONCE = 4096
 _HOPS_AT_ONCE = 64
 _CLIPS_AT_ONCE = 16
 _CLIPS_A_TASK = 32
@@ -42,13 +43,14 @@ _SHORT_WINDOW_HOPS = (1, 1, 3, 8)
 
 
 def _sparse(means: Array) -> Any:
+    """A CSR array without the negligible values. Most of a word histogram is zeros."""
     kept = np.flatnonzero(np.abs(means) >= _NEGLIGIBLE_SHARE)
     starts = np.searchsorted(kept, np.arange(len(means) + 1) * means.shape[1]).astype(np.int32)
     columns = (kept % means.shape[1]).astype(np.int32)
     return scipy.sparse.csr_array((means.take(kept), columns, starts), means.shape)
 
 
-class Answers(NamedTuple):
+class Predictions(NamedTuple):
     """The (clips, labels) `probabilities` that some clips got from a model that had not learnt from them."""
 
     clips: list[Clip]
@@ -65,6 +67,8 @@ class Answers(NamedTuple):
 
 
 class Vocabulary(NamedTuple):
+    """The stages that turn (hops, rows a hop, width) rows into (hops, size) vectors."""
+
     projection: Projection
     quantiser: Quantiser
 
@@ -72,16 +76,6 @@ class Vocabulary(NamedTuple):
         return np.concatenate(
             [self.quantiser.count(self.projection.apply(part)) for part in in_blocks(rows, _HOPS_AT_ONCE)]
         )
-
-
-def even_choice(genres: Array, most: int, seed: int) -> Array:
-    """Sorted indices of at most `most` items, taken from the genres in turn."""
-    order = np.random.default_rng(seed).permutation(len(genres))
-    turn = np.empty(len(genres))
-    for genre in np.unique(genres):
-        members = order[genres[order] == genre]
-        turn[members] = np.arange(len(members))
-    return np.sort(np.argsort(turn, kind="stable")[:most])
 
 
 @dataclass(frozen=True)
@@ -101,18 +95,16 @@ class _Fitter:
         return self.recipe.fitting.seed
 
     def versions(self, index: int) -> list[Array]:
-        """The music hops of a clip, and then of each of its augmented copies."""
-        path, copies = self.paths[index], int(self.copies[index])
-        augmented = self.recordings.augmented(path, copies, self.augmenter, self.seed) if copies else []
-        return [recording.music for recording in (self.recordings.get(path), *augmented)]
+        return self.recordings.music_versions(self.paths[index], int(self.copies[index]), self.augmenter, self.seed)
 
     def prepare(self, chosen: Array) -> None:
         for index in chosen:
             self.versions(index)
 
     def sample(self, chosen: Array) -> Sample:
+        """About `sample_rows` random rows: equally many from each genre, and from each of a genre's clips."""
         sizes = np.bincount(self.genres[chosen])
-        chosen = chosen[even_choice(self.genres[chosen], _MOST_SAMPLED_CLIPS, self.seed)]
+        chosen = chosen[balanced_subset(self.genres[chosen], _MOST_SAMPLED_CLIPS, self.seed)]
         quotas = np.ceil(self.recipe.fitting.sample_rows / len(sizes) / np.bincount(self.genres[chosen])).astype(int)
         random = np.random.default_rng(self.seed)
         parts, genres = [], []
@@ -128,7 +120,8 @@ class _Fitter:
     def vocabulary(self, chosen: Array, threads: int = 1) -> Vocabulary:
         sample = self.sample(chosen)
         projection = self.recipe.projection.fit(sample, self.seed)
-        sample = sample._replace(rows=np.concatenate(list(map(projection.apply, in_blocks(sample.rows, 4096)))))
+        projected = np.concatenate([projection.apply(rows) for rows in in_blocks(sample.rows, _ROWS_AT_ONCE)])
+        sample = sample._replace(rows=projected)
         return Vocabulary(projection, self.recipe.quantiser.fit(sample, self.seed, threads))
 
     def documents(self, vocabulary: Vocabulary, chosen: Array, workers: Workers = ALONE) -> Documents:
@@ -149,16 +142,18 @@ class _Fitter:
         genres, also = self.genres[clips], self.also[clips]
         return Documents(_sparse(means), _sparse(short_means), profiles, clips, augmented, genres, also)
 
-    def trials(self, vocabulary: Vocabulary, scorer: Scorer, directions: Array, held_out: Array) -> Trials:
+    def score_windows(
+        self, vocabulary: Vocabulary, scorer: Scorer, directions: Array, held_out: Array
+    ) -> ScoredWindows:
         parts = []
         for batch in in_blocks(held_out, _CLIPS_AT_ONCE):
             windows = (self._windows(vocabulary, index) for index in batch)
             means, profiles, hops, clips = map(np.concatenate, zip(*windows, strict=True))
-            likeness = np.vecdot(unit_length(profiles), directions[self.genres[clips]])
+            similarity = np.vecdot(unit_length(profiles), directions[self.genres[clips]])
             scores = np.empty((len(hops), len(directions)), np.float32)
             for length in np.unique(hops):  # pLSA pads a batch of windows to the one with the most words
                 scores[hops == length] = scorer.score(means[hops == length])
-            parts.append(Trials(scores, likeness, self.genres[clips], self.also[clips], hops, clips))
+            parts.append(ScoredWindows(scores, similarity, self.genres[clips], self.also[clips], hops, clips))
         return join(parts)
 
     def _windows(self, vocabulary: Vocabulary, index: int) -> tuple[Array, Array, Array, Array]:
@@ -167,75 +162,92 @@ class _Fitter:
         profiles, _ = window_means(music["profiles"], WINDOW_HOPS)
         return means, profiles, np.take(WINDOW_HOPS, which), np.full(len(which), index)
 
-    def held_out_trials(
+    def score_fold(
         self, vocabulary: Vocabulary, documents: Documents | None, kept: Array, held_out: Array
-    ) -> Trials:
+    ) -> ScoredWindows:
         """Fit a scorer on the `kept` clips and try it on the others. `documents` are in this vocabulary, if given."""
         documents = documents.of_clips(kept) if documents else self.documents(vocabulary, kept)
-        return self.trials(vocabulary, self.recipe.scorer.fit(documents, self.seed), documents.directions(), held_out)
+        scorer = self.recipe.scorer.fit(documents, self.seed)
+        return self.score_windows(vocabulary, scorer, documents.directions(), held_out)
 
 
 def _fitter(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip]) -> _Fitter:
     genres = genre_indices(clips)
     copies = np.zeros(len(clips), int)
-    copies[even_choice(genres, _MOST_AUGMENTED_CLIPS, recipe.fitting.seed)] = recipe.augment.copies
+    copies[balanced_subset(genres, _MOST_AUGMENTED_CLIPS, recipe.fitting.seed)] = recipe.augment.copies
     paths = [clip.path for clip in clips]
     return _Fitter(recipe, recordings, recipe.augment.augmenter(), paths, genres, also_indices(clips), copies)
 
 
-def make_copies(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], workers: Workers) -> None:
+def cache_augmentations(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], workers: Workers) -> None:
     """Put the augmented copies into the cache, on every core, so that the fits that follow find them there."""
     fitter = _fitter(recipe, recordings, clips)
     list(workers.map(fitter.prepare, in_blocks(np.flatnonzero(fitter.copies), 4), "Augmenting"))
 
 
-def fit(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: Array, workers: Workers) -> Model:
-    """A model to measure. It cannot be taught as well as one from `fit_to_keep`."""
-    return _fit(recipe, recordings, clips, groups, workers)[0]
+def fit(
+    recipe: Recipe,
+    recordings: Recordings,
+    clips: Sequence[Clip],
+    groups: Array,
+    workers: Workers,
+    vocabulary: Vocabulary | None = None,
+) -> Model:
+    """A model to evaluate, without the prototypes that only teaching needs.
+
+    To save time, pass the `vocabulary` of an earlier fit on these clips whose recipe differed only in its scorer.
+    """
+    return _fit(recipe, recordings, clips, groups, workers, vocabulary)[0]
 
 
-def fit_to_keep(
+def fit_with_prototypes(
     recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: Array, workers: Workers
-) -> tuple[Model, Answers]:
-    """A model with its prototypes, and the answers that clips got when they were held out for calibration."""
-    model, documents, trials, folds = _fit(recipe, recordings, clips, groups, workers)
+) -> tuple[Model, Predictions]:
+    """A model with its prototypes, and the predictions that clips got when they were held out for calibration."""
+    model, documents, scored, folds = _fit(recipe, recordings, clips, groups, workers)
     indices, probabilities = np.zeros(0, int), np.zeros((0, len(model.labels)), np.float32)
     if folds:
-        indices, scores, hops = trials.by_clip()
+        indices, scores, hops = scored.by_clip()
         probabilities = model.calibration.probabilities(scores, hops)
     with one_thread():
         reads: Final = "counts" if recipe.quantiser.output == "means" else "profiles"
         prototypes = fit_prototypes(documents, reads, HeldOut(folds, indices, probabilities))
-    return replace(model, prototypes=prototypes), Answers([clips[i] for i in indices], model.labels, probabilities)
+    return replace(model, prototypes=prototypes), Predictions([clips[i] for i in indices], model.labels, probabilities)
 
 
 def _fit(
-    recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: Array, workers: Workers
-) -> tuple[Model, Documents, Trials, list[Array]]:
+    recipe: Recipe,
+    recordings: Recordings,
+    clips: Sequence[Clip],
+    groups: Array,
+    workers: Workers,
+    known: Vocabulary | None = None,
+) -> tuple[Model, Documents, ScoredWindows, list[Array]]:
     """Fit every stage on `clips`, which must all hold music. Calibration holds out whole `groups`."""
     fitter = _fitter(recipe, recordings, clips)
     everything = np.arange(len(clips))
-    chosen = even_choice(fitter.genres, _MOST_CALIBRATION_CLIPS, fitter.seed)
+    chosen = balanced_subset(fitter.genres, _MOST_CALIBRATION_CLIPS, fitter.seed)
     masks = held_out_parts(fitter.genres[chosen], groups[chosen], recipe.fitting.calibration_folds, fitter.seed)
     kept, folds = [chosen[~mask] for mask in masks], [chosen[mask] for mask in masks]
 
     # A vocabulary that never saw the labels cannot leak them, so the folds need none of their own.
     is_shared = not (recipe.projection.supervised or recipe.quantiser.supervised)
-    subsets = [everything] if is_shared else [everything, *kept]
-    fit_vocabulary = partial(fitter.vocabulary, threads=max(1, workers.cores // len(subsets)))
-    vocabulary, *of_folds = workers.map(fit_vocabulary, subsets, "Fitting the vocabulary")
+    subsets = ([] if known else [everything]) + ([] if is_shared else kept)
+    fit_vocabulary = partial(fitter.vocabulary, threads=max(1, workers.cores // max(1, len(subsets))))
+    of_folds = list(workers.map(fit_vocabulary, subsets, "Fitting the vocabulary"))
+    vocabulary = known or of_folds.pop(0)
     most = _MOST_POOLED_CLIPS if recipe.quantiser.output == "means" else len(clips)
-    documents = fitter.documents(vocabulary, even_choice(fitter.genres, most, fitter.seed), workers)
+    documents = fitter.documents(vocabulary, balanced_subset(fitter.genres, most, fitter.seed), workers)
     directions = documents.directions()
 
     starts = [(vocabulary, documents)] * len(folds) if is_shared else [(own, None) for own in of_folds]
-    tries = [partial(fitter.held_out_trials, *start, *fold) for start, *fold in zip(starts, kept, folds, strict=True)]
+    fold_tasks = [partial(fitter.score_fold, *start, *fold) for start, *fold in zip(starts, kept, folds, strict=True)]
     # Sending the documents to a cluster would take longer than fitting them here.
     scorer, *held_out = (ALONE if is_shared and workers.cluster else workers).run(
-        [partial(recipe.scorer.fit, documents, fitter.seed), *tries], "Fitting and calibrating"
+        [partial(recipe.scorer.fit, documents, fitter.seed), *fold_tasks], "Fitting and calibrating"
     )
     with one_thread():
-        trials = join(held_out) if held_out else fitter.trials(vocabulary, scorer, directions, chosen)
+        scored = join(held_out) if held_out else fitter.score_windows(vocabulary, scorer, directions, chosen)
     counts = Counter(clip.genre for clip in clips)
     model = Model(
         name=recipe.name,
@@ -245,8 +257,8 @@ def _fit(
         projection=vocabulary.projection,
         quantiser=vocabulary.quantiser,
         scorer=scorer,
-        calibration=calibrate(trials, recipe.scorer.balance if recipe.scorer.kind == "network" else 1.0),
-        open_set=fit_open_set(directions, trials),
+        calibration=calibrate(scored, recipe.scorer.balance if recipe.scorer.kind == "network" else 1.0),
+        open_set=fit_open_set(directions, scored),
         recipe=recipe.model_dump() | {"augment": recipe.augment.without_paths()},
         trained_on={
             "clips": dict(sorted(counts.items())),
@@ -254,13 +266,13 @@ def _fit(
             "vector_size": int(documents.means.shape[1]),
         },
         probe=expectations(recordings.probe),
-        measured=_held_out_accuracy(trials) if held_out else {},
+        measured=_held_out_accuracy(scored) if held_out else {},
     )
-    return model, documents, trials, folds
+    return model, documents, scored, folds
 
 
-def _held_out_accuracy(trials: Trials) -> dict[str, object]:
+def _held_out_accuracy(scored: ScoredWindows) -> dict[str, object]:
     by_seconds = {
-        f"{hops * HOP_SECONDS:g}s": round(float(part.right.mean()), 3) for hops, part in trials.by_length().items()
+        f"{hops * HOP_SECONDS:g}s": round(float(part.right.mean()), 3) for hops, part in scored.by_length().items()
     }
-    return {"held_out": {"clips": len(np.unique(trials.clips)), **by_seconds}}
+    return {"held_out": {"clips": len(np.unique(scored.clips)), **by_seconds}}

@@ -14,14 +14,14 @@ class Settings(BaseModel):
 class Sample(NamedTuple):
     """(count, width) `rows` to fit on, and each row's genre as an index into the sorted labels.
 
-    Genres are sampled evenly; `genre_sizes` has their true numbers of clips. `recordings` numbers the clip or
+    Genres are sampled evenly; `genre_sizes` has their true numbers of clips. `sources` numbers the clip or
     augmented copy that each row came from.
     """
 
     rows: Array
     genres: Array
     genre_sizes: Array
-    recordings: Array
+    sources: Array
 
     @property
     def genre_count(self) -> int:

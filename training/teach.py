@@ -1,4 +1,4 @@
-"""Teaching a trained model more genres, or correcting those that it has, without the data that it was trained on."""
+"""Teaching, or few-shot learning: adding or correcting a trained model's genres without its training data."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..audio.decode import FILE_HOPS
+from ..common.blocks import in_blocks
 from ..common.units import Array
 from ..errors import UsageError
 from ..models.artifact import MOST_LABELS
@@ -16,18 +18,18 @@ from ..models.model import Model
 from ..models.scorers import unit_length
 from .data.augment import Augment, Augmenter
 from .data.clip import Clip
-from .data.folds import group_clips, held_out_parts
+from .data.folds import balanced_subset, group_clips, held_out_parts
 from .data.genres import respell
 from .data.library import for_training, leave_out_small_genres
-from .data.recordings import Recordings, in_blocks
-from .fit import Answers, even_choice
-from .parts.prototypes import prototypes_from, share_lost, with_lesson, with_recordings
+from .data.recordings import Recordings
+from .fit import Predictions
+from .parts.prototypes import prototypes_from, share_lost, with_exemplars, with_prototype
 from .workers import Workers, one_thread
 
 _COPIES = 4
 _FOLDS = 5
 _MOST_CLIPS = 3000
-# Each costs time at every hop.
+# Each prototype costs time at every hop.
 _MOST_PROTOTYPES = 1000
 
 
@@ -36,8 +38,8 @@ class Taught(NamedTuple):
 
     model: Model
     genres: list[str]
-    before: Answers
-    after: Answers
+    before: Predictions
+    after: Predictions
     lost: float | None
 
 
@@ -47,7 +49,7 @@ class _Examples(NamedTuple):
     genres: Array
     hops: Array
     means: Array
-    varied_means: Array
+    augmented_means: Array
 
     def of(self, chosen: Array) -> "_Examples":
         return _Examples(*(column[chosen] for column in self))
@@ -68,11 +70,11 @@ def teach(base: Model, library: Sequence[Clip], workers: Workers, *, name: str) 
     if len(labels) > MOST_LABELS:
         raise UsageError(f"a model holds at most {MOST_LABELS} genres, and this one would have {len(labels)}")
     genres = np.array([labels.index(clip.genre) for clip in clips])
-    chosen = even_choice(genres, _MOST_CLIPS, seed=0)
+    chosen = balanced_subset(genres, _MOST_CLIPS, seed=0)
     clips = [clips[index] for index in chosen]
     copies = _COPIES if base.recipe.get("augment", {}).get("copies") else 0
-    describe = partial(_describe, base, recordings, Augment(on_air=2).augmenter(), copies)
-    described = workers.map(describe, [clip.path for clip in clips], "Augmenting")
+    mean_vectors = partial(_mean_vectors, base, recordings, Augment(on_air=2).augmenter(), copies)
+    described = workers.map(mean_vectors, [clip.path for clip in clips], "Augmenting")
     examples = _Examples(genres[chosen], *map(np.array, zip(*described, strict=True)))
     groups, _ = group_clips(clips, survey.fingerprints, by_artist=True)
 
@@ -92,37 +94,34 @@ def teach(base: Model, library: Sequence[Clip], workers: Workers, *, name: str) 
     return Taught(
         replace(model, name=name, trained_on=notes, measured={}),
         sorted({clip.genre for clip in clips}),
-        Answers(held_out_clips, base.labels, before),
-        Answers(held_out_clips, labels, after[held_out]),
+        Predictions(held_out_clips, base.labels, before),
+        Predictions(held_out_clips, labels, after[held_out]),
         share_lost(base.prototypes, model.prototypes),
     )
 
 
-def _describe(
+def _mean_vectors(
     base: Model, recordings: Recordings, augmenter: Augmenter, copies: int, path: Path
 ) -> tuple[int, Array, Array]:
-    original = recordings.get(path).music
-    versions = [
-        original,
-        *(each.music for each in (recordings.augmented(path, copies, augmenter, 0) if copies else [])),
-    ]
-    means = [np.concatenate(list(map(base.vectors, in_blocks(hops)))).mean(axis=0) for hops in versions]
+    """The clip's number of music hops, its mean vector, and the mean over it and its augmented copies."""
+    original, *_ = versions = recordings.music_versions(path, copies, augmenter, seed=0)
+    means = [np.concatenate(list(map(base.vectors, in_blocks(hops, FILE_HOPS)))).mean(axis=0) for hops in versions]
     return len(original), means[0], np.average(means, axis=0, weights=[max(1, copies / 2), *[1] * len(means[1:])])
 
 
 def _learn(base: Model, labels: list[str], examples: _Examples) -> Model:
     prototypes = base.prototypes
     assert prototypes
-    points = prototypes.embed(base.part(prototypes.reads, examples.varied_means).astype(np.float32))
+    points = prototypes.embed(base.part(prototypes.reads, examples.augmented_means).astype(np.float32))
     directions = np.zeros((len(labels), base.open_set.directions.shape[1]), np.float32)
     directions[: len(base.labels)] = base.open_set.directions
     for genre in np.unique(examples.genres).tolist():
-        prototypes = with_lesson(prototypes, genre, points[examples.genres == genre])
-        profiles = unit_length(base.part("profiles", examples.varied_means[examples.genres == genre]))
+        prototypes = with_prototype(prototypes, genre, points[examples.genres == genre])
+        profiles = unit_length(base.part("profiles", examples.augmented_means[examples.genres == genre]))
         directions[genre] += unit_length(profiles.mean(axis=0))
     open_set = replace(base.open_set, directions=unit_length(directions))
     model = replace(base, labels=labels, prototypes=prototypes, open_set=open_set)
     # Whoever corrects a song expects it to be right from then on, however unlike its genre it is.
-    odd = np.flatnonzero(examples.probabilities(model)[np.arange(len(points)), examples.genres] < 0.5)
-    odd = odd[: max(0, _MOST_PROTOTYPES - len(prototypes.centres))]
-    return replace(model, prototypes=with_recordings(prototypes, examples.genres[odd], points[odd]))
+    missed = np.flatnonzero(examples.probabilities(model)[np.arange(len(points)), examples.genres] < 0.5)
+    missed = missed[: max(0, _MOST_PROTOTYPES - len(prototypes.centres))]
+    return replace(model, prototypes=with_exemplars(prototypes, examples.genres[missed], points[missed]))

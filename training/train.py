@@ -8,17 +8,19 @@ from .data.clip import Clip
 from .data.folds import group_clips
 from .data.library import for_training, learnable, report_unknown_second_genres
 from .data.recordings import Recordings
-from .fit import Answers, fit_to_keep, make_copies
+from .fit import Predictions, cache_augmentations, fit_with_prototypes
 from .recipe import Recipe
 from .workers import Workers
 
 
 def train(library: Sequence[Clip], recipe: Recipe, workers: Workers, *, name: str = "") -> Model:
-    return train_and_answer(library, recipe, workers, name=name)[0]
+    return train_and_validate(library, recipe, workers, name=name)[0]
 
 
-def train_and_answer(library: Sequence[Clip], recipe: Recipe, workers: Workers, *, name: str) -> tuple[Model, Answers]:
-    """Fit `recipe` on the library's train and valid clips. Also gives the answers for those that were held out.
+def train_and_validate(
+    library: Sequence[Clip], recipe: Recipe, workers: Workers, *, name: str
+) -> tuple[Model, Predictions]:
+    """Fit `recipe` on the library's train and valid clips. Also gives the predictions for those that were held out.
 
     Files that cannot be used, and genres that are left with too few, are reported and left out.
     """
@@ -30,8 +32,8 @@ def train_and_answer(library: Sequence[Clip], recipe: Recipe, workers: Workers, 
     recordings = Recordings(recipe.front_end)
     survey = recordings.survey(clips, workers)
     clips = learnable(survey.musical, workers, expected=genres)
-    make_copies(recipe, recordings, clips, workers)
+    cache_augmentations(recipe, recordings, clips, workers)
     groups, _ = group_clips(clips, survey.fingerprints, by_artist=True)
-    model, answers = fit_to_keep(recipe, recordings, clips, groups, workers)
+    model, predictions = fit_with_prototypes(recipe, recordings, clips, groups, workers)
     notes = model.trained_on | {"skipped": len(survey.skipped)}
-    return replace(model, name=name or model.name, trained_on=notes), answers
+    return replace(model, name=name or model.name, trained_on=notes), predictions

@@ -7,10 +7,15 @@ from hypothesis import strategies as st
 
 from genred.models import Summary
 from genred.training.data.clip import Clip
+from genred.training.data.library import read_library
 from genred.training.data.recordings import Survey
 from genred.training.evaluation.evaluate import Evaluation, Outcome
 from genred.training.evaluation.measures import measure
 from genred.training.evaluation.plans import Plan
+from genred.training.evaluation.tune import tune
+from genred.training.parts import words
+from genred.training.recipe import load_recipe
+from genred.training.workers import ALONE
 
 
 @given(st.integers(0, 1000), st.sampled_from([{"folds": 4}, {"holdout": 0.3}]))
@@ -20,7 +25,7 @@ def test_no_artist_or_recording_is_on_both_sides(seed, choice):
     fingerprints = {clip.path: str(n % 85) for n, clip in enumerate(clips)}
     splits, method = Plan(seed=seed, **choice).divide(clips, Survey(clips, fingerprints, {}))
     assert "artists kept apart" in method
-    for training, _, held_out in splits:
+    for training, _, held_out, _ in splits:
         assert {clip.artist for clip in training} & {clip.artist for clip in held_out} <= {""}
         assert not {fingerprints[clip.path] for clip in training} & {fingerprints[clip.path] for clip in held_out}
         assert {clip.genre for clip in training} == set("abc")
@@ -52,3 +57,13 @@ def test_a_second_genre_counts_as_right_and_is_also_reported_without():
     assert (result["accuracy"], result["accuracy_without_also"], result["clips_with_also"]) == (0.5, 0.25, 2)
     assert (result["accuracy_when_named"], result["confusion"]["counts"]) == (0.5, [[2, 0], [2, 0]])
     assert sorted(mistake["path"] for mistake in result["confident_mistakes"]) == ["b", "bc"]
+
+
+def test_tuning_fits_the_vocabulary_again_only_for_settings_that_change_it(library, monkeypatch):
+    sizes, kmeans = [], words.kmeans
+    monkeypatch.setattr(
+        words, "kmeans", lambda rows, start, *rest: sizes.append(len(start)) or kmeans(rows, start, *rest)
+    )
+    choices = {"scorer.topics": [2, 3], "quantiser.words": [5]}
+    steps = list(tune(load_recipe("plsa", ["words=8"]), read_library([library], ALONE), choices, Plan(folds=2), ALONE))
+    assert (len(steps), sizes) == (4, [8, 8, 5, 5])

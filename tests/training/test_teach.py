@@ -12,7 +12,7 @@ from genred.training.data.clip import Clip
 from genred.training.data.library import read_library
 from genred.training.data.manifest import read_manifest
 from genred.training.debrief import debrief_teaching
-from genred.training.fit import Answers
+from genred.training.fit import Predictions
 from genred.training.recipe import load_recipe
 from genred.training.teach import Taught, teach
 from genred.training.train import train
@@ -77,8 +77,8 @@ def test_the_command_corrects_a_genre_in_another_spelling_and_says_what_changed(
 @pytest.mark.parametrize(("wrong", "is_learnt"), [(1, True), (4, False)])
 def test_a_lesson_that_did_not_take_says_so_and_blames_no_file(wrong, is_learnt, tmp_path):
     clips = [Clip(tmp_path / f"{number}.mp3", "techno") for number in range(5)]
-    after = Answers(clips, ["disco", "techno"], np.eye(2)[[0] * wrong + [1] * (5 - wrong)])
-    words = debrief_teaching(Taught(None, ["techno"], Answers(clips, ["disco"], np.ones((5, 1))), after, 0.01))
+    after = Predictions(clips, ["disco", "techno"], np.eye(2)[[0] * wrong + [1] * (5 - wrong)])
+    words = debrief_teaching(Taught(None, ["techno"], Predictions(clips, ["disco"], np.ones((5, 1))), after, 0.01))
     assert ("0.mp3: labelled techno" in words, "often miss other music of techno" in words) == (
         is_learnt,
         not is_learnt,

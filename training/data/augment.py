@@ -1,4 +1,4 @@
-"""Data augmentation: changed copies of training clips, so that a model learns the music and not the recording."""
+"""Data augmentation: distorted copies of training clips, so that a model learns the music and not the recording."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -35,9 +35,9 @@ _CODECS = (
 
 
 class Augment(Settings):
-    """`copies` of each clip. Of every four, `on_air` go through a codec and the rest through a room.
+    """`copies` of each clip. Of every four, `on_air` go through a lossy codec and the rest get reverberation and noise.
 
-    The folders hold impulse responses, background sound, and people talking.
+    `rooms`, `noise` and `voices` are optional folders of impulse responses, background sound, and people talking.
     """
 
     copies: int = Field(0, ge=0, le=50)
@@ -76,7 +76,7 @@ class Augmenter:
             sound = self.in_a_room(sound, random) if random.random() < 0.4 else sound
         else:
             sound = self.in_a_room(sound, random)
-        return finish(sound, level, random)
+        return level_and_cut(sound, level, random)
 
     def on_air(self, sound: Array, random: Random) -> Array:
         """Through a lossy codec, so that the one a clip came in cannot give away its genre; often compressed first."""
@@ -109,7 +109,7 @@ class Augmenter:
         return effects.simulated_noise(samples, random)
 
 
-def finish(sound: Array, level: float, random: Random) -> Array:
+def level_and_cut(sound: Array, level: float, random: Random) -> Array:
     """Whole (hops, HOP) at the RMS `level`; now and then from a low sample rate, or with a gap as between tracks."""
     if random.random() < 0.1:
         sound = effects.narrow_band(sound, random.choice([8000, 8000, 11025, 12000]))
@@ -136,6 +136,8 @@ def cut_excerpts(blocks: Iterable[Array], starts: list[int]) -> list[Array]:
             if len(piece := block[max(0, start - position) : max(0, start + _EXCERPT_HOPS - position)]):
                 its_pieces.append(piece)
         position += len(block)
+        if position >= max(starts) + _EXCERPT_HOPS:
+            break
     return [np.concatenate(its_pieces).ravel() for its_pieces in pieces]
 
 

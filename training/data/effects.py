@@ -1,4 +1,4 @@
-"""What rooms and broadcasters do to music. Sounds are 16 kHz mono."""
+"""The audio effects of augmentation: what rooms and broadcasters do to music. Sounds are (samples,) at 16 kHz."""
 
 import io
 from collections.abc import Mapping, Sequence

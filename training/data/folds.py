@@ -1,4 +1,4 @@
-"""Splitting clips so that nothing on one side gives away the other."""
+"""Stratified splits with an artist filter: no artist or recording is on both sides, which would flatter."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from .clip import Clip
 
 
 def genre_indices(clips: Sequence[Clip]) -> Array:
+    """Each clip's index into the sorted genres."""
     return np.unique([clip.genre for clip in clips], return_inverse=True)[1]
 
 
@@ -19,6 +20,16 @@ def also_indices(clips: Sequence[Clip]) -> Array:
     """Like `genre_indices`, for each clip's second genre. Where that is none of the genres, it is the first again."""
     index = {genre: number for number, genre in enumerate(sorted({clip.genre for clip in clips}))}
     return np.array([index.get(clip.also, index[clip.genre]) for clip in clips])
+
+
+def balanced_subset(genres: Array, most: int, seed: int) -> Array:
+    """Sorted indices of at most `most` random items, taken from the genres in turn."""
+    order = np.random.default_rng(seed).permutation(len(genres))
+    turn = np.empty(len(genres))
+    for genre in np.unique(genres):
+        members = order[genres[order] == genre]
+        turn[members] = np.arange(len(members))
+    return np.sort(np.argsort(turn, kind="stable")[:most])
 
 
 def group_clips(clips: Sequence[Clip], fingerprints: Mapping[Path, str], *, by_artist: bool) -> tuple[Array, list[str]]:

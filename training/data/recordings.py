@@ -1,4 +1,4 @@
-"""Files as rows, made by the stages that the daemon runs and kept in the cache."""
+"""The features of audio files, extracted by the stages that the daemon runs and kept in the cache."""
 
 import hashlib
 from collections import defaultdict
@@ -26,7 +26,7 @@ from .augment import Augmenter, cut_excerpts, excerpt_starts
 from .cache import Cache, digest, file_key
 from .clip import Clip
 
-# The probe shows changes to features. Raise this for one to decoding, the gate or augmentation, to empty the cache.
+# Raise this after a change to decoding, the gate or augmentation. A change to the features alters the key by itself.
 _CACHE_VERSION = 2
 # Every fit and measure needs it, and it takes most of a second to import.
 _NEEDED_NEXT = ("sklearn.model_selection",)
@@ -42,7 +42,10 @@ def bundled_detector() -> Detector:
 
 @dataclass(frozen=True)
 class Recording:
-    """A record for each hop of a file: the outputs of `describe`, and the fields of the hop's `GateDecision`."""
+    """`hops` is a structured (hops,) array: the outputs of `describe`, and the fields of each hop's `GateDecision`.
+
+    Among the augmented copies of a file, which share one cache entry, the field `copy` has each hop's copy number.
+    """
 
     hops: Array
 
@@ -52,7 +55,7 @@ class Recording:
 
     @property
     def music(self) -> Array:
-        """The hops that a genre window would get."""
+        """The hops that the gate admits as music."""
         admitted = self.hops["admitted"]
         return self.hops if admitted.all() else self.hops.compress(admitted)
 
@@ -62,16 +65,15 @@ class Recording:
         return hashlib.sha256(self.hops["level_db"].round(2).tobytes()).hexdigest()[:16]
 
 
-def record(front_end: FrontEnd, detector: Detector, blocks: Iterable[Array]) -> Array:
-    """`Recording.hops` for one stream's (hops, HOP) blocks."""
+def _extract(front_end: FrontEnd, detector: Detector, blocks: Iterable[Array]) -> Array:
+    """`Recording.hops` for one stream's (hops, HOP) blocks of samples."""
     memory: Memory = {}
     gate = Gate(detector.least_clarity)
     parts = []
     for block in blocks:
         outputs = {name: each[0] for name, each in describe(front_end, detector, Batch(block[None], [memory])).items()}
-        states, admitted, clear = zip(
-            *gate.run(outputs["level_db"], outputs["sounds"], outputs["clarity"]), strict=True
-        )
+        decisions = gate.run(outputs["level_db"], outputs["sounds"], outputs["clarity"])
+        states, admitted, clear = zip(*decisions, strict=True)
         columns = [(name, "f4", values.shape[1:]) for name, values in outputs.items()]
         flags = [("state", "u1"), ("admitted", "?"), ("clear", "?"), ("copy", "u1")]
         part = np.zeros(len(block), np.dtype([*columns, *flags], align=True))
@@ -113,7 +115,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Recordings:
-    """Gives the rows of files, and of their augmented copies, for one front end."""
+    """Gives the features of files, and of their augmented copies, for one front end. Each is extracted only once."""
 
     front_end: FrontEnd
     detector: Detector = field(default_factory=bundled_detector)
@@ -130,10 +132,10 @@ class Recordings:
 
     def get(self, path: Path) -> Recording:
         key = self._settings, file_key(path)
-        return Recording(self.cache.get(key, lambda: record(self.front_end, self.detector, file_hops(path))))
+        return Recording(self.cache.get(key, lambda: _extract(self.front_end, self.detector, file_hops(path))))
 
     def augmented(self, path: Path, copies: int, augmenter: Augmenter, seed: int) -> list[Recording]:
-        """Each copy is of another excerpt. They depend on the audio and the seed, not on where the file lies."""
+        """Each copy is made from another excerpt. They depend on the audio and the seed, not on where the file lies."""
 
         def compute() -> Array:
             original = self.get(path)
@@ -141,7 +143,7 @@ class Recordings:
             starts = excerpt_starts(original.hops["admitted"], copies, random)
             parts = []
             for copy, excerpt in enumerate(cut_excerpts(file_hops(path), starts)):
-                hops = record(self.front_end, self.detector, in_blocks(augmenter.augment(excerpt, copy, random)))
+                hops = _extract(self.front_end, self.detector, in_blocks(augmenter.augment(excerpt, copy, random)))
                 # It is known to be music, whatever the detector makes of it now.
                 hops["admitted"], hops["copy"] = hops["level_db"] >= SILENCE_DB, copy
                 parts.append(hops[hops["admitted"]])
@@ -149,6 +151,11 @@ class Recordings:
 
         hops = self.cache.get((self._settings, file_key(path), copies, augmenter.key, seed), compute)
         return [Recording(hops.compress(hops["copy"] == copy)) for copy in np.unique(hops["copy"])]
+
+    def music_versions(self, path: Path, copies: int, augmenter: Augmenter, seed: int) -> list[Array]:
+        """The music hops of a file, and then those of each of its augmented copies."""
+        augmented = self.augmented(path, copies, augmenter, seed) if copies else []
+        return [version.music for version in (self.get(path), *augmented)]
 
     def survey(self, clips: Sequence[Clip], workers: Workers) -> Survey:
         """Decode every clip that is not in the cache, and report those that are of no use or are labelled twice."""

@@ -16,11 +16,11 @@ from ...errors import UsageError
 from ...models.model import Model
 from ...models.summary import Summary, Tally
 from ..data.clip import Clip
-from ..data.folds import genre_indices
+from ..data.folds import balanced_subset, genre_indices
 from ..data.genres import respell
 from ..data.library import report_unknown_second_genres, require_genres
 from ..data.recordings import Recordings, Survey
-from ..fit import even_choice, fit, make_copies
+from ..fit import Vocabulary, cache_augmentations, fit
 from ..parts.calibrate import window_means
 from ..recipe import Recipe
 from ..workers import ALONE, Workers
@@ -55,6 +55,7 @@ class Evaluation:
 
     `unreadable` has the files that are in no figure, and why; `unusable` has their clips and those with no music.
     `conflicts` are sets of copies that differ in genre, and `left_out` the genres that were not scored.
+    `vocabularies` has the one that was fitted in each split.
     """
 
     name: str
@@ -66,6 +67,7 @@ class Evaluation:
     conflicts: list[list[Clip]] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    vocabularies: Sequence[Vocabulary] = ()
 
     @property
     def accuracy(self) -> float:
@@ -78,7 +80,7 @@ class Evaluation:
         self.left_out = sorted({clip.genre for clip in clips} - {outcome.clip.genre for outcome in self.outcomes})
 
 
-def judge(model: Model, recordings: Recordings, survey: Survey, clips: Sequence[Clip]) -> list[Outcome]:
+def _judge(model: Model, recordings: Recordings, survey: Survey, clips: Sequence[Clip]) -> list[Outcome]:
     """Each clip's answer, as `genred classify` would give it, and how its shorter windows fare."""
     return [
         _judge_clip(model, recordings, clip) if clip.path in survey.fingerprints else Outcome(clip, None)
@@ -108,7 +110,9 @@ def _judge_many(
 ) -> list[Outcome]:
     tasks = in_blocks(clips, _CLIPS_A_TASK)
     return [
-        outcome for part in workers.map(partial(judge, model, recordings, survey), tasks, "Scoring") for outcome in part
+        outcome
+        for part in workers.map(partial(_judge, model, recordings, survey), tasks, "Scoring")
+        for outcome in part
     ]
 
 
@@ -134,16 +138,29 @@ def evaluate_model(model: Model, library: Sequence[Clip], workers: Workers) -> E
 
 
 def evaluate_recipe(
-    recipe: Recipe, library: Sequence[Clip], plan: Plan, workers: Workers, *, learning_curve: bool = False
+    recipe: Recipe,
+    library: Sequence[Clip],
+    plan: Plan,
+    workers: Workers,
+    *,
+    learning_curve: bool = False,
+    vocabularies: Sequence[Vocabulary] = (),
 ) -> Evaluation:
-    """Fit every stage afresh inside each of the plan's splits, and score the clips that the split holds out."""
+    """Fit every stage afresh inside each of the plan's splits, and score the clips that the split holds out.
+
+    `vocabularies` may be those of an evaluation that differed from this one only in its recipe's scorer.
+    """
     clips = plan.clips_used(library, workers)
     report_unknown_second_genres(clips, {clip.genre for clip in clips}, workers)
     recordings = Recordings(recipe.front_end)
     survey = recordings.survey(clips, workers)
     splits, method = plan.divide(clips, survey, workers)
-    outcomes = run_splits(recipe, recordings, survey, splits, workers)
-    evaluation = Evaluation(recipe.name, method, outcomes, settings=recipe.model_dump(mode="json"))
+    if vocabularies:
+        splits = [split._replace(vocabulary=its) for split, its in zip(splits, vocabularies, strict=True)]
+    outcomes, vocabularies = _run_splits(recipe, recordings, survey, splits, workers)
+    evaluation = Evaluation(
+        recipe.name, method, outcomes, settings=recipe.model_dump(mode="json"), vocabularies=vocabularies
+    )
     evaluation.note_faults(library, survey)
     if learning_curve:
         for share in _CURVE_SHARES:
@@ -162,14 +179,23 @@ def uncalibrated(recipe: Recipe) -> Recipe:
 def run_splits(
     recipe: Recipe, recordings: Recordings, survey: Survey, splits: Sequence[Split], workers: Workers
 ) -> list[Outcome]:
-    make_copies(recipe, recordings, list(dict.fromkeys(clip for split in splits for clip in split.training)), workers)
+    """Fit a model on each split's training clips, and score its held-out ones."""
+    return _run_splits(recipe, recordings, survey, splits, workers)[0]
+
+
+def _run_splits(
+    recipe: Recipe, recordings: Recordings, survey: Survey, splits: Sequence[Split], workers: Workers
+) -> tuple[list[Outcome], list[Vocabulary]]:
+    cache_augmentations(
+        recipe, recordings, list(dict.fromkeys(clip for split in splits for clip in split.training)), workers
+    )
     work = partial(_fit_and_judge, recipe, recordings, survey)
     # A last split that would keep one core busy and the others idle is spread over all of them instead.
     spread_last = len(splits) == 1 or (not workers.cluster and len(splits) % workers.cores == 1)
     parts = list(workers.map(partial(work, ALONE), splits[:-1] if spread_last else splits, f"Fitting {recipe.name}"))
     if spread_last:
         parts.append(work(workers, splits[-1]))
-    return _once_a_track([outcome for part in parts for outcome in part])
+    return _once_a_track([each for outcomes, _ in parts for each in outcomes]), [vocabulary for _, vocabulary in parts]
 
 
 def _once_a_track(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -183,15 +209,17 @@ def _once_a_track(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 def _fit_and_judge(
     recipe: Recipe, recordings: Recordings, survey: Survey, workers: Workers, split: Split
-) -> list[Outcome]:
+) -> tuple[list[Outcome], Vocabulary]:
     require_genres(split.training, fewest=1)
-    model = fit(recipe, recordings, split.training, split.groups, workers)
-    return _judge_many(model, recordings, survey, split.held_out, workers)
+    model = fit(recipe, recordings, split.training, split.groups, workers, split.vocabulary)
+    return _judge_many(model, recordings, survey, split.held_out, workers), Vocabulary(
+        model.projection, model.quantiser
+    )
 
 
 def _shrunk(split: Split, share: float, seed: int) -> Split:
     genres = genre_indices(split.training)
-    kept: Array = even_choice(genres, max(round(share * len(genres)), genres.max() + 1), seed)
+    kept: Array = balanced_subset(genres, max(round(share * len(genres)), genres.max() + 1), seed)
     return Split([split.training[index] for index in kept], split.groups[kept], split.held_out)
 
 

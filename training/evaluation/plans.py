@@ -12,15 +12,19 @@ from ..data.clip import Clip
 from ..data.folds import genre_indices, group_clips, held_out_parts, held_out_share
 from ..data.library import for_training, learnable
 from ..data.recordings import Survey
+from ..fit import Vocabulary
 from ..workers import ALONE, Workers
 
 DEFAULT_FOLDS = 5
 
 
 class Split(NamedTuple):
+    """`groups` has a number for each training clip, as from `group_clips`. A `vocabulary` is as in `fit`."""
+
     training: list[Clip]
     groups: Array
     held_out: list[Clip]
+    vocabulary: Vocabulary | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

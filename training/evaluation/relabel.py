@@ -1,11 +1,12 @@
 """One list of the files that need a person's attention, from all the recipes together."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..data.clip import Clip
-from .evaluate import Evaluation, Outcome
+from ..label_errors import Scores, find_suspects
+from .evaluate import Evaluation
 
 _LEAST_SCORE = 0.5
 
@@ -35,19 +36,10 @@ def _unusable(evaluations: Sequence[Evaluation]) -> Iterator[dict[str, Any]]:
             yield _row(clip, "unreadable" if clip.path in evaluation.unreadable else "no music", error=fault)
 
 
-def _suspects(evaluations: Sequence[Evaluation]) -> list[dict[str, Any]]:
-    """Most recipes must agree, so that one recipe's quirk does not accuse a file."""
-    by_clip: defaultdict[Clip, list[Outcome]] = defaultdict(list)
-    for outcome in (outcome for evaluation in evaluations for outcome in evaluation.outcomes):
-        if outcome.clip.genre in outcome.ranking:  # a saved model cannot judge a genre that it lacks
-            by_clip[outcome.clip].append(outcome)
-    rows = []
-    for clip, outcomes in by_clip.items():
-        sums: Counter[str] = Counter()
-        for outcome in outcomes:
-            sums.update(outcome.summary.scores if outcome.summary else {})
-        ((genre, total),) = sums.most_common(1)
-        score, agreeing = total / len(outcomes), sum(outcome.ranking[0] == genre for outcome in outcomes)
-        if not clip.accepts(genre) and score >= _LEAST_SCORE and 2 * agreeing > len(outcomes):
-            rows.append(_row(clip, "suspect", taken_for=genre, confidence=score, recipes=agreeing))
-    return sorted(rows, key=lambda row: -row["confidence"])
+def _suspects(evaluations: Sequence[Evaluation]) -> Iterator[dict[str, Any]]:
+    by_clip: defaultdict[Clip, list[Scores]] = defaultdict(list)
+    for clip, summary, _ in (outcome for evaluation in evaluations for outcome in evaluation.outcomes):
+        if summary and clip.genre in summary.scores:  # a saved model cannot judge a genre that it lacks
+            by_clip[clip].append(summary.scores)
+    for clip, taken_for, score, votes in find_suspects(by_clip.items(), least_score=_LEAST_SCORE):
+        yield _row(clip, "suspect", taken_for=taken_for, confidence=score, recipes=votes)

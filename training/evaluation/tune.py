@@ -1,4 +1,7 @@
-"""Charami et al.'s greedy search: one setting at a time, keeping a value that is no worse than the best so far."""
+"""Greedy coordinate search: one setting at a time, keeping a value that is no worse than the best so far.
+
+After Charami et al., "Performance evaluation of TreeQ and LVQ classifiers for music information retrieval".
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -62,9 +65,9 @@ def parse_choices(recipe: Recipe, texts: Iterable[str]) -> Choices:
 def tune(recipe: Recipe, library: Sequence[Clip], choices: Choices, plan: Plan, workers: Workers) -> Iterator[Step]:
     """Every trial uses the same folds of the train and valid clips."""
     clips = for_training(library)
-    first = evaluate_recipe(uncalibrated(recipe), clips, plan, workers)
-    best, best_accuracy, tried = recipe, first.accuracy, [recipe]
-    yield Step("as given", best_accuracy, True, best, best_accuracy, first.method)
+    of_best = evaluate_recipe(uncalibrated(recipe), clips, plan, workers)
+    best, tried = recipe, [recipe]
+    yield Step("as given", of_best.accuracy, True, best, of_best.accuracy, of_best.method)
     for key, values in choices.items():
         for value in values:
             try:
@@ -75,10 +78,13 @@ def tune(recipe: Recipe, library: Sequence[Clip], choices: Choices, plan: Plan, 
             if candidate in tried:
                 continue
             tried.append(candidate)
-            accuracy = evaluate_recipe(uncalibrated(candidate), clips, plan, workers).accuracy
-            if kept := accuracy >= best_accuracy:
-                best, best_accuracy = candidate, accuracy
-            yield Step(f"{key}={value}", accuracy, kept, best, best_accuracy, first.method)
+            # The stages before the scorer can be the slowest to fit, and a change to it leaves them as they are.
+            is_scorer_only = candidate.model_copy(update={"scorer": best.scorer}) == best
+            vocabularies = of_best.vocabularies if is_scorer_only else ()
+            trial = evaluate_recipe(uncalibrated(candidate), clips, plan, workers, vocabularies=vocabularies)
+            if kept := trial.accuracy >= of_best.accuracy:
+                best, of_best = candidate, trial
+            yield Step(f"{key}={value}", trial.accuracy, kept, best, of_best.accuracy, trial.method)
 
 
 def write_recipe(path: Path, recipe: Recipe) -> None:

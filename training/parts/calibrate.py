@@ -1,4 +1,4 @@
-"""Fitting the calibration on clips that the scorer has not seen."""
+"""Fitting temperature scaling (Guo et al., 2017) and open-set rejection, on clips that the scorer has not seen."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,18 +13,24 @@ from ...models.open_set import OpenSetRejector
 
 WINDOW_HOPS = (1, 4, 10, 20, 60)
 _WINDOWS_A_LENGTH = 4
-_GENRES_AT_LARGE = 14
-_MOST_TURNED_AWAY = 0.28
-_LEAST_TURNED_AWAY = 0.04
-_BAR_BOUNDS = 0.22, 0.25
-_BAR_SLACK = 0.025
+# A model with about this many genres covers most music.
+_GENRES_OF_ALL_MUSIC = 14
+# The false rejection rate: the share of the known genres' windows that open-set rejection may refuse.
+_FALSE_REJECTIONS_LEAST, _FALSE_REJECTIONS_MOST = 0.04, 0.28
+# The range of a long window's threshold if all music were unknown, and what its top keeps if none were.
+_THRESHOLD_RANGE = 0.22, 0.25
+_THRESHOLD_SLACK = 0.025
 
 
-class Trials(NamedTuple):
-    """Windows of held-out clips. `likeness` is the cosine between a window's profile and its own genre's direction."""
+class ScoredWindows(NamedTuple):
+    """Scored windows of held-out clips. `scores` is (windows, genres), and the others are (windows,).
+
+    `similarity` is the cosine between a window's profile and its genre's mean profile. `genres` and `also` index the
+    right answers, `hops` is the window's length, and `clips` indexes the clip that it is from.
+    """
 
     scores: Array
-    likeness: Array
+    similarity: Array
     genres: Array
     also: Array
     hops: Array
@@ -35,8 +41,11 @@ class Trials(NamedTuple):
         top = self.scores.argmax(axis=1)
         return np.asarray((top == self.genres) | (top == self.also))
 
-    def by_length(self) -> dict[int, "Trials"]:
-        return {hops: Trials(*(column[self.hops == hops] for column in self)) for hops in np.unique(self.hops).tolist()}
+    def by_length(self) -> dict[int, "ScoredWindows"]:
+        return {
+            hops: ScoredWindows(*(column[self.hops == hops] for column in self))
+            for hops in np.unique(self.hops).tolist()
+        }
 
     def by_clip(self) -> tuple[Array, Array, Array]:
         """The sorted clips, each one's mean scores over its longest windows, and the hops of those."""
@@ -69,46 +78,48 @@ def _averager(total: int, lengths: tuple[int, ...]) -> tuple[Array, Array]:
     return averager, which
 
 
-def join(trials: Sequence[Trials]) -> Trials:
-    return Trials(*(np.concatenate(column) for column in zip(*trials, strict=True)))
+def join(scored: Sequence[ScoredWindows]) -> ScoredWindows:
+    return ScoredWindows(*(np.concatenate(column) for column in zip(*scored, strict=True)))
 
 
-def calibrate(trials: Trials, balance: float) -> Calibration:
-    """With a `balance` of 1 every genre counts alike; with 0, every window."""
-    lengths = trials.by_length()
+def calibrate(scored: ScoredWindows, balance: float) -> Calibration:
+    """An inverse temperature for each window length. A `balance` of 1 weighs genres alike; 0, windows."""
+    lengths = scored.by_length()
     inverse_temperature = [_inverse_temperature(part, balance) for part in lengths.values()]
     return Calibration(np.array(list(lengths), np.float32), np.array(inverse_temperature, np.float32))
 
 
-def fit_open_set(directions: Array, trials: Trials) -> OpenSetRejector:
-    """The bar turns away a share of the model's own genres too. The fewer those are, the more music is foreign."""
-    foreign = max(0.0, 1 - len(directions) / _GENRES_AT_LARGE)
-    share = max(_LEAST_TURNED_AWAY, _MOST_TURNED_AWAY * foreign)
-    lengths = trials.by_length()
+def fit_open_set(directions: Array, scored: ScoredWindows) -> OpenSetRejector:
+    """Set, for each window length, the least similarity at which music is accepted as a known genre.
+
+    A higher threshold refuses more unknown music, but also more of the model's own genres. A model with few genres
+    will meet more unknown music, so it is allowed more of those false rejections.
+    """
+    unknown_share = max(0.0, 1 - len(directions) / _GENRES_OF_ALL_MUSIC)
+    false_rejections = max(_FALSE_REJECTIONS_LEAST, _FALSE_REJECTIONS_MOST * unknown_share)
+    lengths = scored.by_length()
     hops = np.array(list(lengths), np.float32)
-    least = np.array([np.quantile(part.likeness, share) for part in lengths.values()])
-    # A few clips give a wild quantile, and one artist on both sides a high one. Short windows have lower cosines.
-    bounds = np.outer(np.multiply(_BAR_BOUNDS, foreign) + np.array([0, _BAR_SLACK]), np.sqrt((hops + 1) / (hops + 3)))
-    return OpenSetRejector(directions, hops, least.clip(*bounds).astype(np.float32))
+    thresholds = np.array([np.quantile(part.similarity, false_rejections) for part in lengths.values()])
+    # The quantile is unreliable from a few clips, and too high if an artist is on both sides, so it is kept in a range.
+    limits = np.multiply(_THRESHOLD_RANGE, unknown_share) + np.array([0, _THRESHOLD_SLACK])
+    for_length = np.sqrt((hops + 1) / (hops + 3))  # short windows are noisier, so their cosines are lower
+    return OpenSetRejector(directions, hops, thresholds.clip(*np.outer(limits, for_length)).astype(np.float32))
 
 
-def _inverse_temperature(trials: Trials, balance: float) -> float:
-    windows, genre_count = trials.scores.shape
-    # Platt's targets: a few clips that are all right do not justify certainty.
-    doubt = 1 / (len(np.unique(trials.clips)) + 2)
-    targets = np.full((windows, genre_count), doubt / (genre_count - 1))
+def _inverse_temperature(scored: ScoredWindows, balance: float) -> float:
+    windows, genre_count = scored.scores.shape
+    # Smoothed targets (Platt, 1999): a few clips that are all right do not justify certainty.
+    smoothing = 1 / (len(np.unique(scored.clips)) + 2)
+    targets = np.full((windows, genre_count), smoothing / (genre_count - 1))
     # Of a clip's two genres either is right, so the target is the one that scores higher.
     each = np.arange(windows)
-    better = np.where(trials.scores[each, trials.also] > trials.scores[each, trials.genres], trials.also, trials.genres)
-    targets[each, better] = 1 - doubt
-    targets /= np.bincount(trials.genres)[trials.genres, None] ** balance
-    spread = float(trials.scores.std(axis=1).mean()) + 1e-9
+    better = np.where(scored.scores[each, scored.also] > scored.scores[each, scored.genres], scored.also, scored.genres)
+    targets[each, better] = 1 - smoothing
+    targets /= np.bincount(scored.genres)[scored.genres, None] ** balance
+    spread = float(scored.scores.std(axis=1).mean()) + 1e-9
 
     def loss(log_inverse_temperature: float) -> float:
-        return -float(
-            np.vdot(
-                targets, scipy.special.log_softmax(trials.scores * (np.exp(log_inverse_temperature) / spread), axis=1)
-            )
-        )
+        logits = scored.scores * (np.exp(log_inverse_temperature) / spread)
+        return -float(np.vdot(targets, scipy.special.log_softmax(logits, axis=1)))
 
     return float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-5, 6), method="bounded").x) / spread)

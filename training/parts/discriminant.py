@@ -7,7 +7,7 @@ from .network import Layers
 
 
 def discriminant(centres: Array, scatter: Array, shrinkage: float, clips: int) -> tuple[Array, Array]:
-    """The weights and biases for (genres, width) `centres` with one (width, width) `scatter` about them."""
+    """Regularised (width, genres) weights, and biases, from (genres, width) `centres` and their shared `scatter`."""
     # The fewer the clips, the less their scatter can be trusted.
     ridge = shrinkage * np.trace(scatter) / clips + 1e-6
     weights = np.linalg.solve(scatter + ridge * np.eye(len(scatter)), centres.T)

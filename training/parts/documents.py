@@ -1,20 +1,27 @@
-"""Clips as the mean of their hops' vectors."""
+"""What a scorer is fitted on. As in a bag-of-words model, a document is one clip's mean vector over its hops."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...common.blocks import in_blocks
 from ...common.units import Array
 from ...models.scorers import Scorer, unit_length
 
 _DENSE_AT_ONCE = 512
 
 
-class Documents(NamedTuple):
-    """`means` is a sparse (clips, size) array; `genres` has each one's index into the sorted labels.
+def genre_averager(genres: Array, weights: Array | float = 1.0) -> Array:
+    """The (genres, items) matrix whose product with (items, width) rows is each genre's weighted mean row."""
+    members = (genres == np.arange(genres.max() + 1)[:, None]) * weights
+    return np.asarray(members / members.sum(axis=1, keepdims=True))
 
-    `short_means` are the same over a few seconds. `also` is a second acceptable genre, or else the first again.
+
+class Documents(NamedTuple):
+    """`means` is a sparse (documents, size) array; `genres` has each one's index into the sorted labels.
+
+    `short_means` are the same over one random window of up to 4 s, and `profiles` are the mean profiles.
+    `also` is a second acceptable genre, or else the first again.
     `clips` says which clip each came from, since a clip's `augmented` copies are documents too.
     """
 
@@ -35,21 +42,16 @@ class Documents(NamedTuple):
         copies = np.bincount(self.clips, self.augmented)[self.clips]
         return np.where(self.augmented, of_copies / np.maximum(copies, 1), 1.0)
 
-    def by_genre(self, weights: Array | None = None) -> Array:
-        """(genres, size): the weighted mean of each genre's clips, so that a large genre has no head start."""
-        return np.asarray(self._members(weights) @ self.means)
+    def by_genre(self, weights: Array | float = 1.0) -> Array:
+        """(genres, size): each genre's weighted mean document, so that a large genre weighs no more."""
+        return np.asarray(genre_averager(self.genres, weights) @ self.means)
 
     def directions(self) -> Array:
-        """(genres, profile): how each genre differs from music at large."""
-        return unit_length(self._members(None) @ unit_length(self.profiles)).astype(np.float32)
-
-    def _members(self, weights: Array | None) -> Array:
-        members = (self.genres == np.arange(self.genres.max() + 1)[:, None]) * (1.0 if weights is None else weights)
-        return np.asarray(members / members.sum(axis=1, keepdims=True))
-
-    def dense(self) -> Iterator[Array]:
-        for start in range(0, len(self.genres), _DENSE_AT_ONCE):
-            yield self.means[start : start + _DENSE_AT_ONCE].toarray()
+        """(genres, profile): each genre's mean profile, at unit length."""
+        return unit_length(genre_averager(self.genres) @ unit_length(self.profiles)).astype(np.float32)
 
     def mistaken_by(self, scorer: Scorer) -> Array:
-        return np.asarray(np.concatenate([scorer.score(means).argmax(axis=1) for means in self.dense()]) != self.genres)
+        """A mask of the documents whose genre does not get the top score."""
+        blocks = in_blocks(np.arange(len(self.genres)), _DENSE_AT_ONCE)
+        tops = [scorer.score(self.means[block].toarray()).argmax(axis=1) for block in blocks]
+        return np.asarray(np.concatenate(tops) != self.genres)

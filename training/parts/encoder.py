@@ -18,12 +18,12 @@ _FEWEST_STEPS = 300
 
 
 def _centres_and_scatter(rows: Array, sample: Sample) -> tuple[Array, Array]:
-    """What varies between recordings matters most: the rest averages out."""
+    """The genres' centres, and the scatter within genres: mostly between clips, as a window averages out the rest."""
     centres = group_means(rows, sample.genres)
     shares = np.bincount(sample.genres) / len(rows)
     row_scatter = rows.T @ rows / len(rows) - (centres.T * shares) @ centres
-    recording_genres = sample.genres[np.unique(sample.recordings, return_index=True)[1]]
-    offsets = group_means(rows, sample.recordings) - centres[recording_genres]
+    source_genres = sample.genres[np.unique(sample.sources, return_index=True)[1]]
+    offsets = group_means(rows, sample.sources) - centres[source_genres]
     return centres, offsets.T @ offsets / len(offsets) + _ROW_SCATTER * row_scatter
 
 

@@ -1,4 +1,4 @@
-"""Kohonen's optimised learning vector quantisation, by LVQ_PAK's conventions."""
+"""Learning vector quantisation with optimised learning rates (OLVQ1), as in LVQ_PAK (Kohonen et al., 1996)."""
 
 from typing import ClassVar, Literal
 

@@ -89,8 +89,8 @@ class AdamW:
         self._state = [(parameter, np.zeros_like(parameter), np.zeros_like(parameter)) for parameter in parameters]
 
     def step(self, gradients: list[Array], rate: float) -> None:
-        for (parameter, momentum, energy), gradient in zip(self._state, gradients, strict=True):
+        for (parameter, momentum, mean_square), gradient in zip(self._state, gradients, strict=True):
             momentum += 0.1 * (gradient - momentum)
-            energy += 0.01 * (gradient * gradient - energy)
+            mean_square += 0.01 * (gradient * gradient - mean_square)
             parameter *= 1 - rate * self._weight_decay
-            parameter -= rate * momentum / (np.sqrt(energy) + 1e-8)
+            parameter -= rate * momentum / (np.sqrt(mean_square) + 1e-8)

@@ -1,4 +1,8 @@
-"""Probabilistic latent semantic analysis with one document a genre, after Zeng et al."""
+"""Probabilistic latent semantic analysis (Hofmann, 1999) with one document a genre.
+
+After Zeng et al., "A novel approach to musical genre classification using probabilistic latent semantic analysis
+model".
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +16,7 @@ from ...models.scorers import TINY, Linear, Plsa
 from ..settings import Settings
 from .documents import Documents
 
-_SETTLED = 1e-6
+_TOLERANCE = 1e-6
 _WORDS_A_TOPIC = 4
 _SMOOTHING = 1e-4
 # One word that a genre never had must not rule it out.
@@ -20,6 +24,8 @@ _LEAST_ODDS = 0.01
 
 
 class Topics(NamedTuple):
+    """P(word | topic) is (words, topics), and P(topic | document) is (documents, topics)."""
+
     word_given_topic: Array
     topic_given_document: Array
     log_likelihood: float
@@ -47,7 +53,7 @@ def fit_topics(counts: Array, topics: int, rounds: int, seed: int) -> Topics:
     last = next(fits)
     for fit in islice(fits, rounds):
         gain, last = fit.log_likelihood - last.log_likelihood, fit
-        if gain < _SETTLED * abs(fit.log_likelihood):
+        if gain < _TOLERANCE * abs(fit.log_likelihood):
             break
     return last
 

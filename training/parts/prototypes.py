@@ -1,4 +1,9 @@
-"""Fitting a model's prototypes and adding taught ones, by probabilistic linear discriminant analysis."""
+"""Few-shot learning by probabilistic linear discriminant analysis (PLDA; Ioffe, 2006).
+
+Training whitens the clips' mean vectors, and keeps a prototype for each genre: its centre in that space. Teaching adds
+a prototype from a few clips. Its prior decides how much music it draws from the other genres, and is set with anchors:
+held-out training clips that the model got right, each with the logit that a new prototype needs to take it.
+"""
 
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -11,7 +16,7 @@ from ...models.open_set import OpenSetRejector
 from ...models.projection import Projection
 from ...models.prototypes import Anchors, Prototypes, log_likelihoods
 from ...models.scorers import unit_length
-from .documents import Documents
+from .documents import Documents, genre_averager
 from .projections import standardiser
 
 _COMPONENTS = 160
@@ -21,16 +26,19 @@ _RIDGE, _RIDGE_OF_FEW_CLIPS = 0.3, 0.06
 _TEMPERING = 0.4
 # Augmented copies together weigh this much beside their clip.
 _COPIES_WEIGHT = 2.0
+# A genre's prior is its share of the clips to this power.
 _PRIOR_POWER = 0.4
-# The variance, beside that of a clip, of a new genre's centre in the directions in which the known ones do not differ.
-_NOVELTY = 0.2
-_FULL_LESSON = 10
-# The share of the other genres' clips that so many clips may cost. It grows with the root of their number.
-_COST, _HIGHEST_COST = 0.017, 0.08
-# Log-odds, beside a genre of average size.
-_USUAL, _BOLDEST, _WITHOUT_ANCHORS, _OF_ONE_RECORDING = 0.5, 0.7, -1.0, -4.0
-# A profile's usual cosine with its genre's direction.
-_TYPICAL_LIKENESS = 0.45
+# The variance, relative to a clip's, of a new genre's centre in the directions in which the known ones do not differ.
+_NEW_GENRE_VARIANCE = 0.2
+# A prototype from fewer clips than this has its prior lowered in proportion.
+_ENOUGH_CLIPS = 10
+# The share of the anchors that a prototype of _ENOUGH_CLIPS may take. It grows with the root of the clips' number.
+_ALLOWED_LOSS, _MOST_ALLOWED_LOSS = 0.017, 0.08
+# Log-odds of a taught prototype's prior against that of an average genre.
+_USUAL_LOG_ODDS, _MOST_LOG_ODDS = 0.5, 0.7
+_LOG_ODDS_WITHOUT_ANCHORS, _LOG_ODDS_OF_EXEMPLAR = -1.0, -4.0
+# The usual cosine between a clip's profile and its genre's mean profile.
+_TYPICAL_SIMILARITY = 0.45
 
 
 class HeldOut(NamedTuple):
@@ -42,14 +50,15 @@ class HeldOut(NamedTuple):
 
 
 def fit_prototypes(documents: Documents, reads: Literal["counts", "profiles"], held_out: HeldOut) -> Prototypes:
+    """Reduce the part of the vectors that it `reads` by PCA, and whiten the scatter within genres."""
     rows = documents.means.toarray() if reads == "counts" else unit_length(documents.profiles)
     scaling, weights = standardiser(rows), documents.weights(_COPIES_WEIGHT)
     rows = scaling.apply(rows)
     centres = _centres(rows, documents.genres, weights)
     some = np.random.default_rng(0).permutation(len(rows))[:_MOST_DOCUMENTS]
     components = np.linalg.eigh(np.cov(rows[some].T, aweights=weights[some]))[1][:, -_COMPONENTS:]
-    residues = (rows[some] - centres[documents.genres[some]]) @ components
-    variances, axes = np.linalg.eigh(np.cov(residues.T, aweights=weights[some]))
+    residuals = (rows[some] - centres[documents.genres[some]]) @ components
+    variances, axes = np.linalg.eigh(np.cov(residuals.T, aweights=weights[some]))
     ridge = _RIDGE + _RIDGE_OF_FEW_CLIPS * variances.sum() / len(np.unique(documents.clips))
     whitening = np.asarray(components @ axes * np.sqrt(_TEMPERING / (variances + ridge)), np.float32)
     shares = np.bincount(documents.genres, weights) ** _PRIOR_POWER
@@ -65,12 +74,11 @@ def fit_prototypes(documents: Documents, reads: Literal["counts", "profiles"], h
 
 
 def _centres(rows: Array, genres: Array, weights: Array) -> Array:
-    members = (genres == np.arange(genres.max() + 1)[:, None]) * weights
-    return np.asarray(members / members.sum(axis=1, keepdims=True), np.float32) @ rows
+    return genre_averager(genres, weights).astype(np.float32) @ rows
 
 
 def _anchors(documents: Documents, points: Array, log_priors: Array, held_out: HeldOut) -> Anchors | None:
-    """Each clip's bar is set by the centres of the other folds, since its artist has pulled their genre's to it."""
+    """Each clip is scored against centres from the other folds, since its own artist pulls its genre's towards it."""
     weights, logits = documents.weights(_COPIES_WEIGHT), np.zeros((len(points), len(log_priors)))
     for fold in held_out.folds:
         inside = np.isin(documents.clips, fold)
@@ -91,38 +99,39 @@ def prototypes_from(open_set: OpenSetRejector) -> Prototypes:
     genres, size = open_set.directions.shape
     scale = np.float32(np.sqrt(size * _TEMPERING))
     whitening = Projection(np.zeros(size, np.float32), np.full(size, scale))
-    centres = open_set.directions * (scale * np.float32(_TYPICAL_LIKENESS))
+    centres = open_set.directions * (scale * np.float32(_TYPICAL_SIMILARITY))
     return Prototypes("profiles", whitening, centres, np.full(genres, -np.log(genres), np.float32), np.zeros(0, int))
 
 
-def with_lesson(prototypes: Prototypes, genre: int, points: Array) -> Prototypes:
-    """One more prototype, from the embedded `points` of some clips, as bold as the other genres can afford."""
+def with_prototype(prototypes: Prototypes, genre: int, points: Array) -> Prototypes:
+    """One more prototype for `genre`, from some clips' whitened (clips, components) `points`."""
     known = prototypes.centres[: len(prototypes.centres) - len(prototypes.taught)]
     middle, identity = known.mean(axis=0), np.eye(known.shape[1])
-    between = np.cov(known.T) + _NOVELTY * _TEMPERING * identity
+    between = np.cov(known.T) + _NEW_GENRE_VARIANCE * _TEMPERING * identity
     # A few clips say little, so their mean is drawn towards where genres usually lie.
     offset = np.linalg.solve(between + _TEMPERING / len(points) * identity, points.mean(axis=0) - middle)
     centre, average = middle + between @ offset, -np.log(len(known))
-    log_odds = _WITHOUT_ANCHORS
+    log_odds = _LOG_ODDS_WITHOUT_ANCHORS
     if prototypes.anchors:
-        # Anchors are few, and by other artists than the model will meet, so they have only half the say.
-        log_odds = min(_BOLDEST, (_USUAL + _affordable(prototypes.anchors, centre, genre, len(points)) - average) / 2)
-    # The mean of a few unlike clips lies amid all genres, and would sap the confidence in each.
-    log_odds += np.log(min(1, len(points) / _FULL_LESSON))
+        # Anchors are few, and by other artists than the model will meet, so their figure gets only half the weight.
+        by_anchors = _highest_log_prior(prototypes.anchors, centre, genre, len(points))
+        log_odds = min(_MOST_LOG_ODDS, (_USUAL_LOG_ODDS + by_anchors - average) / 2)
+    # The mean of a few unlike clips lies amid all genres, and would lower the confidence in each.
+    log_odds += np.log(min(1, len(points) / _ENOUGH_CLIPS))
     return _extended(prototypes, centre[None], [average + log_odds], [genre])
 
 
-def _affordable(anchors: Anchors, centre: Array, genre: int, clips: int) -> float:
+def _highest_log_prior(anchors: Anchors, centre: Array, genre: int, clips: int) -> float:
     """The highest log prior at which a prototype takes no more than its allowance of other genres' anchors."""
     room = anchors.bars - log_likelihoods(anchors.points.astype(np.float32), centre[None])[:, 0]
     room = np.sort(room[anchors.genres != genre])
-    allowance = int(anchors.tried * min(_COST * np.sqrt(clips / _FULL_LESSON), _HIGHEST_COST))
+    allowance = int(anchors.tried * min(_ALLOWED_LOSS * np.sqrt(clips / _ENOUGH_CLIPS), _MOST_ALLOWED_LOSS))
     return float(room[allowance]) if allowance < len(room) else np.inf
 
 
-def with_recordings(prototypes: Prototypes, genres: Array, points: Array) -> Prototypes:
-    """A prototype at each clip itself. It draws that recording, and hardly any other."""
-    log_prior = _OF_ONE_RECORDING - np.log(len(prototypes.centres) - len(prototypes.taught))
+def with_exemplars(prototypes: Prototypes, genres: Array, points: Array) -> Prototypes:
+    """A prototype at each clip itself, with so low a prior that it draws that recording and hardly any other."""
+    log_prior = _LOG_ODDS_OF_EXEMPLAR - np.log(len(prototypes.centres) - len(prototypes.taught))
     return _extended(prototypes, points, [log_prior] * len(points), genres.tolist())
 
 

@@ -1,4 +1,4 @@
-"""Foote's maximum mutual information tree."""
+"""TreeQ: a vector quantiser that is a maximum mutual information tree (Foote, 1997)."""
 
 from typing import ClassVar, Literal
 

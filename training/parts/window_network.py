@@ -14,9 +14,10 @@ from .network import BATCH, Regularisation, fit_network
 from .projections import standardiser
 
 _FEWEST_STEPS, _MOST_STEPS = 200, 4000
-# A clip's augmented copies together count for more than the clip, and a few seconds less than the whole.
+# Beside a clip's weight of 1: that of its augmented copies together, and of a short window.
 _COPIES_WEIGHT = 1.6
 _SHORT_WEIGHT = 0.4
+# The share of the target that goes to a clip's second genre.
 _ALSO_SHARE = 0.3
 
 

@@ -1,4 +1,4 @@
-"""Audio words by k-means."""
+"""The vocabulary of a bag of audio words, by k-means."""
 
 from typing import ClassVar, Literal
 
