@@ -43,7 +43,7 @@ def _watch_memory(process, peak):
     """The kernel's own figure for a child starts from its parent's size, so the largest process is sampled instead."""
     with suppress(psutil.Error):
         while True:
-            time.sleep(0.1)
+            time.sleep(0.02)
             peak[0] = max(peak[0], *(each.memory_info().rss / 2**20 for each in (process, *process.children())))
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-LEAST_CONFIDENCE = 0.3
 SURE = 0.5
 _SURE_ABOVE_CHANCE = 0.4
 _FEWEST_HOPS = 2

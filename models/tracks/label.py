@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ...common.genres import LEAST_CONFIDENCE
 from ..gate import GateDecision
-from ..naming import LEAST_CONFIDENCE, SURE, Evidence, above_chance, is_sure
+from ..naming import SURE, Evidence, above_chance, is_sure
 
 # At the default steadiness. An intro misleads, so it needs a higher score, which falls to SURE by _SETTLED_HOPS.
 _SURE_OF_AN_INTRO = 0.8

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...common.units import Array
+from ...common.breaks import SHORTEST_TRACK_SECONDS
+from ...common.units import HOP_SECONDS, Array
 from ...protocol import Cut, State
 from ..gate import GateDecision
 from .boundaries import LAGS, STEP_HOPS
 from .marks import Cue, Mark
 from .titles import REACH_HOPS, Announcement, Claim, Titles
 
-SHORTEST_TRACK_HOPS = 40
+SHORTEST_TRACK_HOPS = round(SHORTEST_TRACK_SECONDS / HOP_SECONDS)
 # A break this long ends a track by itself. A shorter one does only if other music follows.
 _LONG_BREAK_HOPS: dict[State, int] = {"silence": 4, "speech": 24, "noise": 20}
 _CUTS: dict[State, Cut] = {"silence": "pause", "speech": "talk", "noise": "noise"}
