@@ -27,12 +27,13 @@ SETTLING_SECONDS = 15
 HELD_SECONDS = 0.1
 
 
-def cpu_seconds(processes):
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
+def cpu_seconds(daemon):
+    """The daemon's, with its workers and any that it has replaced, and then this process's."""
+    return sum(sum(each.cpu_times()[:4]) for each in (daemon, *daemon.children())), time.process_time()
 
 
-def megabytes(processes):
-    return sum(process.memory_info().rss for process in processes) / 2**20
+def megabytes(daemon):
+    return sum(each.memory_info().rss for each in (daemon, *daemon.children())) / 2**20
 
 
 async def count_hops(endpoint, hops):
@@ -61,16 +62,13 @@ async def run(streams, seconds, model, segments, folder):
     daemon = psutil.Popen([*GENRED, "run", *options, *sources], stdout=subprocess.DEVNULL)
     try:
         await asyncio.sleep(SETTLING_SECONDS)
-        parties = [[daemon, *daemon.children()], [psutil.Process()]]
-        cpu, settled_at, peak = list(map(cpu_seconds, parties)), time.monotonic(), 0
+        cpu, settled_at, peak = cpu_seconds(daemon), time.monotonic(), 0
         stations.off_air_at = settled_at + seconds - SETTLING_SECONDS
         while time.monotonic() < stations.off_air_at:
-            peak = max(peak, megabytes([daemon, *daemon.children()]))
+            peak = max(peak, megabytes(daemon))
             await asyncio.sleep(1)
-        shares = [
-            (cpu_seconds(party) - before) / (time.monotonic() - settled_at)
-            for party, before in zip(parties, cpu, strict=True)
-        ]
+        elapsed = time.monotonic() - settled_at
+        shares = [(after - before) / elapsed for before, after in zip(cpu, cpu_seconds(daemon), strict=True)]
         await asyncio.sleep(2 * segments.seconds + 2)
     finally:
         daemon.terminate()
