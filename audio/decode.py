@@ -15,6 +15,7 @@ from av.stream import Stream
 from ..common.units import HOP, HOP_SECONDS, RATE, Array
 from ..errors import AudioError
 from .container import NotAudioError, Readable, is_seekable, open_container, open_file, tags_of
+from .downmix import Channels
 from .hops import HopCutter
 from .id3 import AfterTags
 from .links import Links
@@ -190,8 +191,8 @@ def playing_seconds(data: bytes) -> float:
         return sum(float(packet.duration * packet.time_base) for packet in demuxed if packet.duration)
 
 
-def pick_channel(block: Array, channel: int | None) -> Array:
-    """One channel of a (channels, samples) block, counted from 1; all of them for None."""
+def pick_channel(block: Channels, channel: int | None) -> Channels:
+    """One channel of a block, counted from 1; all of them for None."""
     if channel is None:
         return block
     if channel > len(block):
@@ -199,8 +200,9 @@ def pick_channel(block: Array, channel: int | None) -> Array:
     return block[channel - 1 : channel]
 
 
-def frame_samples(frame: av.AudioFrame) -> Array:
-    """(channels, samples)."""
+def frame_samples(frame: av.AudioFrame) -> Channels:
+    if frame.format.name == "fltp":  # as every lossy codec gives; `to_ndarray` would copy it
+        return [np.frombuffer(plane, np.float32, frame.samples) for plane in frame.planes]
     if frame.format.name.startswith("s64"):  # PyAV has no array type for it
         frame = av.AudioResampler("flt").resample(frame)[0]
     samples: Array = frame.to_ndarray()

@@ -1,8 +1,14 @@
 """Many channels to one."""
 
+from collections.abc import Sequence
+from typing import TypeAlias
+
 import numpy as np
 
 from ..common.units import Array
+
+Channels: TypeAlias = Array | Sequence[Array]
+"""A (channels, samples) array, or an array for each channel."""
 
 _FIRST_SPAN = 256
 _LONGEST_SPAN = 16_384
@@ -21,15 +27,15 @@ class Downmixer:
         self._span = self._remaining = _FIRST_SPAN
         self._product = self._energy = 0.0
 
-    def mix(self, channels: Array) -> Array:
-        """`channels` is (channels, samples) float32; the result is (samples,)."""
+    def mix(self, channels: Channels) -> Array:
+        """Takes float32, and gives (samples,)."""
         if len(channels) == 1:
             return np.ascontiguousarray(channels[0])
-        mono = np.empty(channels.shape[1], np.float32)
+        mono = np.empty(len(channels[0]), np.float32)
         start = 0
         while start < len(mono):
             stop = min(start + self._remaining, len(mono))
-            left, right = channels[0, start:stop], channels[1, start:stop]
+            left, right = channels[0][start:stop], channels[1][start:stop]
             (np.subtract if self._inverted else np.add)(left, right, out=mono[start:stop])
             self._product += float(left @ right)
             self._energy += float(left @ left) + float(right @ right)
@@ -37,8 +43,8 @@ class Downmixer:
             if not self._remaining:
                 self._decide()
             start = stop
-        if len(channels) > 2:
-            mono += channels[2:].sum(axis=0)
+        for other in channels[2:]:
+            mono += other
         mono *= 1 / len(channels)
         return mono
 

@@ -5,7 +5,7 @@ import soxr
 
 from ..common.units import HOP, RATE, Array
 from ..errors import AudioError
-from .downmix import Downmixer
+from .downmix import Channels, Downmixer
 
 LOWEST_RATE = 1_000
 HIGHEST_RATE = 768_000
@@ -28,10 +28,11 @@ class HopCutter:
         self._longest_delay = 0.0
         self._pending = _NOTHING
 
-    def feed(self, block: Array, rate: float) -> Array:
-        """Take a (channels, samples) block; return the (hops, HOP) that it completes. NaN counts as zero."""
+    def feed(self, block: Channels, rate: float) -> Array:
+        """Returns the (hops, HOP) that the block completes. NaN counts as zero."""
         flushed = self._change_rate(rate) if rate != self._rate else _NOTHING
-        mono = self._downmixer.mix(self._to_float(block))
+        with np.errstate(all="ignore"):
+            mono = self._downmixer.mix([self._to_float(channel) for channel in block])
         return self._cut(flushed, self._resampler.resample_chunk(mono) if self._resampler else mono)
 
     def finish(self) -> Array:
@@ -55,19 +56,18 @@ class HopCutter:
         self._rate, self._longest_delay = rate, 0
         return flushed
 
-    def _to_float(self, block: Array) -> Array:
-        self.samples += block.size
-        if block.dtype.kind in "iu":
-            half_range = 2.0 ** (8 * block.dtype.itemsize - 1)
-            scaled: Array = np.multiply(block, 1 / half_range, dtype=np.float32)
-            return scaled - 1 if block.dtype.kind == "u" else scaled
-        with np.errstate(all="ignore"):
-            plainly_valid = float(np.vecdot(block, block).sum()) <= _LOUDEST**2
+    def _to_float(self, samples: Array) -> Array:
+        self.samples += len(samples)
+        if samples.dtype.kind in "iu":
+            half_range = 2.0 ** (8 * samples.dtype.itemsize - 1)
+            scaled: Array = np.multiply(samples, 1 / half_range, dtype=np.float32)
+            return scaled - 1 if samples.dtype.kind == "u" else scaled
+        plainly_valid = float(samples @ samples) <= _LOUDEST**2
         if not plainly_valid:
-            valid = np.abs(block) <= np.float32(_LOUDEST)
-            self.invalid_samples += block.size - int(valid.sum())
-            block = np.where(valid, block, 0)
-        return block.astype(np.float32, copy=False)
+            valid = np.abs(samples) <= np.float32(_LOUDEST)
+            self.invalid_samples += len(samples) - int(valid.sum())
+            samples = np.where(valid, samples, 0)
+        return samples.astype(np.float32, copy=False)
 
     def _cut(self, *parts: Array) -> Array:
         samples = np.concatenate((self._pending, *parts))
