@@ -21,18 +21,20 @@ from conditions import CONDITIONS, MODELS, corpus, model_named
 from common import ANY_PORT, DATA, GENRED, markdown, measure, radio_mp3
 from genred.audio.decode import load
 from genred.common.units import HOP, HOP_SECONDS, RATE
-from genred.models import Classifier, Listening, listener
+from genred.models import Classifier, Listening, pipeline
 from genred.models.character.mood import AXES
+from genred.models.character.tempo import PulseAnalyser
+from genred.models.listener import Listener
 from genred.training.workers import Workers, one_thread
 
 HERE = Path(__file__).parent
 HIGH = {"energy": "high", "valence": "positive"}
 STREAMS = 32
 STAGES = (
-    (listener, "mood_scores"),
-    (listener, "novelty_curves"),
-    (listener.PulseAnalyser, "run"),
-    (listener.Listener, "describe_music"),
+    (pipeline, "mood_scores"),
+    (pipeline, "novelty_curves"),
+    (PulseAnalyser, "run"),
+    (Listener, "describe_music"),
 )
 
 
@@ -125,12 +127,12 @@ def cost():
     audio = np.array([np.roll(sound, 7 * RATE * number) for number in range(STREAMS)]).reshape(STREAMS, -1, HOP)
 
     def once(hops):
-        listeners, profile = [listener.Listener(model_named("light"), Listening()) for _ in audio], Counter()
+        listeners, profile = [Listener(model_named("light"), Listening()) for _ in audio], Counter()
         with ExitStack() as patches:
             for owner, name in STAGES:
                 patches.enter_context(patch.object(owner, name, timed(getattr(owner, name), profile)))
             for start in range(0, audio.shape[1], hops):
-                listener.listen(listeners, np.ascontiguousarray(audio[:, start : start + hops]))
+                pipeline.listen(listeners, np.ascontiguousarray(audio[:, start : start + hops]))
         return profile.total()
 
     with one_thread():

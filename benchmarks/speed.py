@@ -67,7 +67,7 @@ def daemon():
         return 20 * seconds / (time.process_time() - started)
 
     rows = []
-    for name in ("light", "plsa", "treeq", "treeq-lpc", "olvq1", "gmm"):
+    for name in ("light", "musicnn", "plsa", "treeq", "treeq-lpc", "olvq1", "gmm"):
         model = name
         if name in ("treeq-lpc", "gmm"):
             measure(
