@@ -16,6 +16,8 @@ import numpy as np
 import programmes
 import scipy
 
+from genred.audio.decode import FILE_HOPS
+from genred.common.blocks import in_blocks
 from genred.common.units import HOP, HOP_SECONDS, RATE
 from genred.features import signature
 from genred.features.batch import Batch
@@ -29,7 +31,6 @@ from genred.models.tracks import boundaries
 from genred.models.tracks.boundaries import ADMITTED, EMBEDDING_SIZE, LAGS, STEP_HOPS, BoundaryDetector, Steps
 from genred.training.data import effects
 from genred.training.data.augment import Augmenter
-from genred.training.data.recordings import in_blocks
 from genred.training.parts.network import Regularisation, fit_network
 from genred.training.parts.projections import standardiser
 from genred.training.workers import Workers, one_thread
@@ -125,7 +126,7 @@ def make_programme(fold, number):
 def steps_in(hops):
     detector, memory, rows = material["detector"], {}, []
     gate = Gate(detector.least_clarity)
-    for block in in_blocks(hops):
+    for block in in_blocks(hops, FILE_HOPS):
         batch = Batch(block[None], [memory])
         described = describe(detector.front_end, detector, batch)
         detected = [described[name][0] for name in ("level_db", "sounds", "clarity")]
@@ -195,7 +196,7 @@ def fit_discriminants(recordings):
 
 def weigh(detector, steps):
     memory = {}
-    blocks = (Steps(*(part[None, start : start + 64] for part in steps)) for start in range(0, len(steps.measures), 64))
+    blocks = (Steps(*(part[None, some] for part in steps)) for some in in_blocks(np.arange(len(steps.measures)), 64))
     return np.concatenate([detector.weigh(block, [memory])[0] for block in blocks])
 
 

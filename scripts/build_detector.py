@@ -12,7 +12,8 @@ import numpy as np
 import scenes
 from scenes import MASKED, MUSIC, SCENES
 
-from genred.audio.decode import load
+from genred.audio.decode import FILE_HOPS, load
+from genred.common.blocks import in_blocks
 from genred.common.units import RATE
 from genred.features.batch import Batch
 from genred.features.texture import Texture
@@ -21,7 +22,7 @@ from genred.models.gate import SILENCE_DB, STATES, Gate
 from genred.models.packing import pack
 from genred.models.projection import Projection
 from genred.training.data.augment import Augmenter
-from genred.training.data.recordings import DETECTOR_FILE, in_blocks
+from genred.training.data.feature_store import DETECTOR_FILE
 from genred.training.parts.network import Regularisation, fit_network
 from genred.training.parts.projections import standardiser
 from genred.training.workers import Workers, one_thread
@@ -75,7 +76,8 @@ def describe(kind, held_out, number):
     """A programme's rows, scenes and levels."""
     hops, scene = getattr(scenes, kind)(materials[held_out], [held_out, number])
     memory = {}
-    rows = np.concatenate([Texture().process(Batch(block[None], [memory]))[0, :, 0] for block in in_blocks(hops)])
+    batches = (Batch(block[None], [memory]) for block in in_blocks(hops, FILE_HOPS))
+    rows = np.concatenate([Texture().process(batch)[0, :, 0] for batch in batches])
     return rows, scene, 10 * np.log10(np.square(hops).mean(axis=1) + 1e-12)
 
 

@@ -16,7 +16,7 @@ from genred.common.units import HOP
 from genred.features.batch import Batch
 from genred.models.character.mood import AXES, REGRESSIONS_FILE, SETTLING_HOPS, MoodRegression, mood_features
 from genred.models.packing import field_values, pack
-from genred.training.data.recordings import Recordings
+from genred.training.data.feature_store import FeatureStore
 from genred.training.recipe import load_recipe
 from genred.training.workers import Workers, one_thread
 
@@ -26,7 +26,7 @@ HIGH = {"energy": "high", "valence": "positive"}
 INVERSE_PENALTIES = {"energy": 0.01, "valence": 0.006}
 RIDGE = 150
 RECIPE = load_recipe("musicnn")
-RECORDINGS = Recordings(RECIPE.front_end)
+STORE = FeatureStore(RECIPE.front_end)
 
 
 class Examples(NamedTuple):
@@ -43,7 +43,7 @@ class Examples(NamedTuple):
 
 def describe(path):
     """The mean row of the clip, of a copy on air, and of one in a room."""
-    versions = [RECORDINGS.get(path), *RECORDINGS.augmented(path, 2, RECIPE.augment.augmenter(), seed=0)]
+    versions = [STORE.get(path), *STORE.augmented(path, 2, RECIPE.augment.augmenter(), seed=0)]
     return [version.hops["rows"][SETTLING_HOPS:, 0].mean(axis=0) for version in versions]
 
 

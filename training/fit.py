@@ -19,8 +19,8 @@ from ..models.quantisers import Quantiser
 from ..models.scorers import Scorer, unit_length
 from .data.augment import Augmenter
 from .data.clip import Clip
+from .data.feature_store import FeatureStore
 from .data.folds import also_indices, balanced_subset, genre_indices, held_out_parts
-from .data.recordings import Recordings
 from .parts.calibrate import WINDOW_HOPS, ScoredWindows, calibrate, fit_open_set, join, window_means
 from .parts.documents import Documents
 from .parts.prototypes import HeldOut, fit_prototypes
@@ -83,7 +83,7 @@ class _Fitter:
     """The steps of a fit. Clips are passed by their indices, and `copies` has each one's number of augmented copies."""
 
     recipe: Recipe
-    recordings: Recordings
+    store: FeatureStore
     augmenter: Augmenter
     paths: Sequence[Path]
     genres: Array
@@ -95,7 +95,7 @@ class _Fitter:
         return self.recipe.fitting.seed
 
     def versions(self, index: int) -> list[Array]:
-        return self.recordings.music_versions(self.paths[index], int(self.copies[index]), self.augmenter, self.seed)
+        return self.store.music_versions(self.paths[index], int(self.copies[index]), self.augmenter, self.seed)
 
     def prepare(self, chosen: Array) -> None:
         for index in chosen:
@@ -157,7 +157,7 @@ class _Fitter:
         return join(parts)
 
     def _windows(self, vocabulary: Vocabulary, index: int) -> tuple[Array, Array, Array, Array]:
-        music = self.recordings.get(self.paths[index]).music
+        music = self.store.get(self.paths[index]).music
         means, which = window_means(vocabulary.vectors(music["rows"]), WINDOW_HOPS)
         profiles, _ = window_means(music["profiles"], WINDOW_HOPS)
         return means, profiles, np.take(WINDOW_HOPS, which), np.full(len(which), index)
@@ -171,23 +171,23 @@ class _Fitter:
         return self.score_windows(vocabulary, scorer, documents.directions(), held_out)
 
 
-def _fitter(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip]) -> _Fitter:
+def _fitter(recipe: Recipe, store: FeatureStore, clips: Sequence[Clip]) -> _Fitter:
     genres = genre_indices(clips)
     copies = np.zeros(len(clips), int)
     copies[balanced_subset(genres, _MOST_AUGMENTED_CLIPS, recipe.fitting.seed)] = recipe.augment.copies
     paths = [clip.path for clip in clips]
-    return _Fitter(recipe, recordings, recipe.augment.augmenter(), paths, genres, also_indices(clips), copies)
+    return _Fitter(recipe, store, recipe.augment.augmenter(), paths, genres, also_indices(clips), copies)
 
 
-def cache_augmentations(recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], workers: Workers) -> None:
+def cache_augmentations(recipe: Recipe, store: FeatureStore, clips: Sequence[Clip], workers: Workers) -> None:
     """Put the augmented copies into the cache, on every core, so that the fits that follow find them there."""
-    fitter = _fitter(recipe, recordings, clips)
+    fitter = _fitter(recipe, store, clips)
     list(workers.map(fitter.prepare, in_blocks(np.flatnonzero(fitter.copies), 4), "Augmenting"))
 
 
 def fit(
     recipe: Recipe,
-    recordings: Recordings,
+    store: FeatureStore,
     clips: Sequence[Clip],
     groups: Array,
     workers: Workers,
@@ -197,14 +197,14 @@ def fit(
 
     To save time, pass the `vocabulary` of an earlier fit on these clips whose recipe differed only in its scorer.
     """
-    return _fit(recipe, recordings, clips, groups, workers, vocabulary)[0]
+    return _fit(recipe, store, clips, groups, workers, vocabulary)[0]
 
 
 def fit_with_prototypes(
-    recipe: Recipe, recordings: Recordings, clips: Sequence[Clip], groups: Array, workers: Workers
+    recipe: Recipe, store: FeatureStore, clips: Sequence[Clip], groups: Array, workers: Workers
 ) -> tuple[Model, Predictions]:
     """A model with its prototypes, and the predictions that clips got when they were held out for calibration."""
-    model, documents, scored, folds = _fit(recipe, recordings, clips, groups, workers)
+    model, documents, scored, folds = _fit(recipe, store, clips, groups, workers)
     indices, probabilities = np.zeros(0, int), np.zeros((0, len(model.labels)), np.float32)
     if folds:
         indices, scores, hops = scored.by_clip()
@@ -217,14 +217,14 @@ def fit_with_prototypes(
 
 def _fit(
     recipe: Recipe,
-    recordings: Recordings,
+    store: FeatureStore,
     clips: Sequence[Clip],
     groups: Array,
     workers: Workers,
     known: Vocabulary | None = None,
 ) -> tuple[Model, Documents, ScoredWindows, list[Array]]:
     """Fit every stage on `clips`, which must all hold music. Calibration holds out whole `groups`."""
-    fitter = _fitter(recipe, recordings, clips)
+    fitter = _fitter(recipe, store, clips)
     everything = np.arange(len(clips))
     chosen = balanced_subset(fitter.genres, _MOST_CALIBRATION_CLIPS, fitter.seed)
     masks = held_out_parts(fitter.genres[chosen], groups[chosen], recipe.fitting.calibration_folds, fitter.seed)
@@ -253,7 +253,7 @@ def _fit(
         name=recipe.name,
         labels=sorted(counts),
         front_end=recipe.front_end,
-        detector=recordings.detector,
+        detector=store.detector,
         projection=vocabulary.projection,
         quantiser=vocabulary.quantiser,
         scorer=scorer,
@@ -265,7 +265,7 @@ def _fit(
             "artists": len({clip.artist for clip in clips if clip.artist}),
             "vector_size": int(documents.means.shape[1]),
         },
-        probe=expectations(recordings.probe),
+        probe=expectations(store.probe),
         measured=_held_out_accuracy(scored) if held_out else {},
     )
     return model, documents, scored, folds

@@ -18,10 +18,10 @@ from ..models.model import Model
 from ..models.scorers import unit_length
 from .data.augment import Augment, Augmenter
 from .data.clip import Clip
+from .data.feature_store import FeatureStore
 from .data.folds import balanced_subset, group_clips, held_out_parts
 from .data.genres import respell
 from .data.library import for_training, leave_out_small_genres
-from .data.recordings import Recordings
 from .fit import Predictions
 from .parts.prototypes import prototypes_from, share_lost, with_exemplars, with_prototype
 from .workers import Workers, one_thread
@@ -61,8 +61,8 @@ class _Examples(NamedTuple):
 def teach(base: Model, library: Sequence[Clip], workers: Workers, *, name: str) -> Taught:
     """`base` with the genres of the library's train and valid clips. One genre, and one clip, are enough."""
     listed = respell(for_training(library), base.labels)
-    recordings = Recordings(base.front_end, base.detector)
-    survey = recordings.survey(listed, workers)
+    store = FeatureStore(base.front_end, base.detector)
+    survey = store.survey(listed, workers)
     clips = leave_out_small_genres(survey.musical, workers, fewest=1, expected={clip.genre for clip in listed})
     if not clips:
         raise UsageError("none of the files can be learnt from; give a folder with a folder of music for each genre")
@@ -73,7 +73,7 @@ def teach(base: Model, library: Sequence[Clip], workers: Workers, *, name: str) 
     chosen = balanced_subset(genres, _MOST_CLIPS, seed=0)
     clips = [clips[index] for index in chosen]
     copies = _COPIES if base.recipe.get("augment", {}).get("copies") else 0
-    mean_vectors = partial(_mean_vectors, base, recordings, Augment(on_air=2).augmenter(), copies)
+    mean_vectors = partial(_mean_vectors, base, store, Augment(on_air=2).augmenter(), copies)
     described = workers.map(mean_vectors, [clip.path for clip in clips], "Augmenting")
     examples = _Examples(genres[chosen], *map(np.array, zip(*described, strict=True)))
     groups, _ = group_clips(clips, survey.fingerprints, by_artist=True)
@@ -101,10 +101,10 @@ def teach(base: Model, library: Sequence[Clip], workers: Workers, *, name: str) 
 
 
 def _mean_vectors(
-    base: Model, recordings: Recordings, augmenter: Augmenter, copies: int, path: Path
+    base: Model, store: FeatureStore, augmenter: Augmenter, copies: int, path: Path
 ) -> tuple[int, Array, Array]:
     """The clip's number of music hops, its mean vector, and the mean over it and its augmented copies."""
-    original, *_ = versions = recordings.music_versions(path, copies, augmenter, seed=0)
+    original, *_ = versions = store.music_versions(path, copies, augmenter, seed=0)
     means = [np.concatenate(list(map(base.vectors, in_blocks(hops, FILE_HOPS)))).mean(axis=0) for hops in versions]
     return len(original), means[0], np.average(means, axis=0, weights=[max(1, copies / 2), *[1] * len(means[1:])])
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ..models.model import Model
 from .data.clip import Clip
+from .data.feature_store import FeatureStore
 from .data.folds import group_clips
 from .data.library import for_training, learnable, report_unknown_second_genres
-from .data.recordings import Recordings
 from .fit import Predictions, cache_augmentations, fit_with_prototypes
 from .recipe import Recipe
 from .workers import Workers
@@ -29,11 +29,11 @@ def train_and_validate(
     genres = {clip.genre for clip in clips}
     report_unknown_second_genres(clips, genres, workers)
     recipe.augment.augmenter()  # a bad folder should show before the library is read
-    recordings = Recordings(recipe.front_end)
-    survey = recordings.survey(clips, workers)
+    store = FeatureStore(recipe.front_end)
+    survey = store.survey(clips, workers)
     clips = learnable(survey.musical, workers, expected=genres)
-    cache_augmentations(recipe, recordings, clips, workers)
+    cache_augmentations(recipe, store, clips, workers)
     groups, _ = group_clips(clips, survey.fingerprints, by_artist=True)
-    model, predictions = fit_with_prototypes(recipe, recordings, clips, groups, workers)
+    model, predictions = fit_with_prototypes(recipe, store, clips, groups, workers)
     notes = model.trained_on | {"skipped": len(survey.skipped)}
     return replace(model, name=name or model.name, trained_on=notes), predictions

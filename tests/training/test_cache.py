@@ -6,21 +6,21 @@ from hypothesis import strategies as st
 from genred.features import timbre
 from genred.features.mfcc import Mfcc
 from genred.features.texture import Texture
-from genred.training.data import recordings
+from genred.training.data import feature_store
 from genred.training.data.cache import Cache
 from support.music import music
 from support.sound import tone, write
 
 
 def test_a_file_is_decoded_again_only_when_it_or_the_settings_change(tmp_path, monkeypatch):
-    decoded, decode = [], recordings.file_hops
-    monkeypatch.setattr(recordings, "file_hops", lambda path: decoded.append(path) or decode(path))
+    decoded, decode = [], feature_store.file_hops
+    monkeypatch.setattr(feature_store, "file_hops", lambda path: decoded.append(path) or decode(path))
     path, cache = write(tmp_path / "a.wav", tone(440, 2)), Cache(tmp_path / "cache")
     counts = []
     for front_end, seconds in ((Mfcc(), 0), (Mfcc(), 0), (Mfcc(bands=30), 0), (Mfcc(), 3)):
         if seconds:
             write(path, tone(440, seconds))
-        hops = recordings.Recordings(front_end, cache=cache).get(path).hops
+        hops = feature_store.FeatureStore(front_end, cache=cache).get(path).hops
         counts.append((len(decoded), len(hops)))
     assert counts == [(1, 4), (1, 4), (2, 4), (3, 6)]
 
@@ -56,9 +56,9 @@ def test_an_entry_with_any_byte_changed_is_made_again(tmp_path, position, change
 
 def test_rows_are_made_again_when_the_code_of_a_feature_changes(tmp_path, monkeypatch):
     path, cache = write(tmp_path / "a.wav", music("dance", 3)), Cache(tmp_path / "cache")
-    before = recordings.Recordings(Texture(), cache=cache).get(path).hops["rows"]
+    before = feature_store.FeatureStore(Texture(), cache=cache).get(path).hops["rows"]
     monkeypatch.setattr(timbre, "_STEEPEST", 2.0)
-    assert not np.allclose(recordings.Recordings(Texture(), cache=cache).get(path).hops["rows"], before)
+    assert not np.allclose(feature_store.FeatureStore(Texture(), cache=cache).get(path).hops["rows"], before)
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):

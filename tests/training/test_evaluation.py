@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from genred.models import Summary
 from genred.training.data.clip import Clip
+from genred.training.data.feature_store import Survey
 from genred.training.data.library import read_library
-from genred.training.data.recordings import Survey
 from genred.training.evaluation.evaluate import Evaluation, Outcome
 from genred.training.evaluation.measures import measure
 from genred.training.evaluation.plans import Plan

@@ -7,9 +7,9 @@ import pytest
 from genred.errors import UsageError
 from genred.features.mfcc import Mfcc
 from genred.training.data.clip import Clip
+from genred.training.data.feature_store import FeatureStore
 from genred.training.data.library import leave_out_small_genres, read_library
 from genred.training.data.manifest import read_manifest
-from genred.training.data.recordings import Recordings
 from genred.training.recipe import load_recipe
 from genred.training.train import train
 from genred.training.workers import ALONE, Workers
@@ -73,7 +73,7 @@ def test_folders_as_people_keep_them(tmp_path):
 
 def test_one_recording_in_two_genres_is_reported(library, capsys):
     write(library / "garage/copy.mp3", (library / "chamber/5.mp3").read_bytes() + b"TAG" + bytes(125))
-    Recordings(Mfcc()).survey(read_library([library], ALONE), Workers(jobs=1, quiet=False))
+    FeatureStore(Mfcc()).survey(read_library([library], ALONE), Workers(jobs=1, quiet=False))
     assert "chamber/5.mp3 (chamber), " in capsys.readouterr().err
 
 

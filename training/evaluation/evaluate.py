@@ -16,10 +16,10 @@ from ...errors import UsageError
 from ...models.model import Model
 from ...models.summary import Summary, Tally
 from ..data.clip import Clip
+from ..data.feature_store import FeatureStore, Survey
 from ..data.folds import balanced_subset, genre_indices
 from ..data.genres import respell
 from ..data.library import report_unknown_second_genres, require_genres
-from ..data.recordings import Recordings, Survey
 from ..fit import Vocabulary, cache_augmentations, fit
 from ..parts.calibrate import window_means
 from ..recipe import Recipe
@@ -80,20 +80,19 @@ class Evaluation:
         self.left_out = sorted({clip.genre for clip in clips} - {outcome.clip.genre for outcome in self.outcomes})
 
 
-def _judge(model: Model, recordings: Recordings, survey: Survey, clips: Sequence[Clip]) -> list[Outcome]:
+def _judge(model: Model, store: FeatureStore, survey: Survey, clips: Sequence[Clip]) -> list[Outcome]:
     """Each clip's answer, as `genred classify` would give it, and how its shorter windows fare."""
     return [
-        _judge_clip(model, recordings, clip) if clip.path in survey.fingerprints else Outcome(clip, None)
-        for clip in clips
+        _judge_clip(model, store, clip) if clip.path in survey.fingerprints else Outcome(clip, None) for clip in clips
     ]
 
 
-def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:
-    recording = recordings.get(clip.path)
-    vectors = np.concatenate(list(map(model.vectors, in_blocks(recording.hops, FILE_HOPS))))
+def _judge_clip(model: Model, store: FeatureStore, clip: Clip) -> Outcome:
+    features = store.get(clip.path)
+    vectors = np.concatenate(list(map(model.vectors, in_blocks(features.hops, FILE_HOPS))))
     tally = Tally()
-    tally.add(recording.decisions, vectors)
-    music = vectors[recording.hops["admitted"]]
+    tally.add(features.decisions, vectors)
+    music = vectors[features.hops["admitted"]]
     lengths = [seconds for seconds in WINDOW_SECONDS if seconds <= len(vectors) * HOP_SECONDS]
     if not len(music) or not lengths:
         return Outcome(clip, tally.summarise_genre(model), dict.fromkeys(lengths, 0.0))
@@ -106,13 +105,11 @@ def _judge_clip(model: Model, recordings: Recordings, clip: Clip) -> Outcome:
 
 
 def _judge_many(
-    model: Model, recordings: Recordings, survey: Survey, clips: Sequence[Clip], workers: Workers
+    model: Model, store: FeatureStore, survey: Survey, clips: Sequence[Clip], workers: Workers
 ) -> list[Outcome]:
     tasks = in_blocks(clips, _CLIPS_A_TASK)
     return [
-        outcome
-        for part in workers.map(partial(_judge, model, recordings, survey), tasks, "Scoring")
-        for outcome in part
+        outcome for part in workers.map(partial(_judge, model, store, survey), tasks, "Scoring") for outcome in part
     ]
 
 
@@ -125,11 +122,11 @@ def evaluate_model(model: Model, library: Sequence[Clip], workers: Workers) -> E
     if unknown := sorted({clip.genre for clip in clips} - set(model.labels)):
         workers.report(f"the model does not know {', '.join(unknown)}, so those clips count as wrong")
     report_unknown_second_genres(clips, model.labels, workers)
-    recordings = Recordings(model.front_end, model.detector)
-    survey = recordings.survey(clips, workers)
+    store = FeatureStore(model.front_end, model.detector)
+    survey = store.survey(clips, workers)
     if not (readable := [clip for clip in clips if clip.path in survey.fingerprints]):
         raise UsageError("none of the files to score can be read; see the reasons above")
-    outcomes = _once_a_track(_judge_many(model, recordings, survey, readable, workers))
+    outcomes = _once_a_track(_judge_many(model, store, survey, readable, workers))
     part = "the test part" if any(clip.split for clip in clips) else "every clip"
     method = f"a saved model on {part}; it may have been trained on the same artists"
     evaluation = Evaluation(model.name, method, outcomes, settings=model.recipe)
@@ -152,12 +149,12 @@ def evaluate_recipe(
     """
     clips = plan.clips_used(library, workers)
     report_unknown_second_genres(clips, {clip.genre for clip in clips}, workers)
-    recordings = Recordings(recipe.front_end)
-    survey = recordings.survey(clips, workers)
+    store = FeatureStore(recipe.front_end)
+    survey = store.survey(clips, workers)
     splits, method = plan.divide(clips, survey, workers)
     if vocabularies:
         splits = [split._replace(vocabulary=its) for split, its in zip(splits, vocabularies, strict=True)]
-    outcomes, vocabularies = _run_splits(recipe, recordings, survey, splits, workers)
+    outcomes, vocabularies = _run_splits(recipe, store, survey, splits, workers)
     evaluation = Evaluation(
         recipe.name, method, outcomes, settings=recipe.model_dump(mode="json"), vocabularies=vocabularies
     )
@@ -165,7 +162,7 @@ def evaluate_recipe(
     if learning_curve:
         for share in _CURVE_SHARES:
             smaller = [_shrunk(split, share, recipe.fitting.seed) for split in splits]
-            outcomes = run_splits(uncalibrated(recipe), recordings, survey, smaller, workers)
+            outcomes = run_splits(uncalibrated(recipe), store, survey, smaller, workers)
             evaluation.learning_curve[_mean_size(smaller)] = Evaluation("", "", outcomes).accuracy
         evaluation.learning_curve[_mean_size(splits)] = evaluation.accuracy
     return evaluation
@@ -177,19 +174,19 @@ def uncalibrated(recipe: Recipe) -> Recipe:
 
 
 def run_splits(
-    recipe: Recipe, recordings: Recordings, survey: Survey, splits: Sequence[Split], workers: Workers
+    recipe: Recipe, store: FeatureStore, survey: Survey, splits: Sequence[Split], workers: Workers
 ) -> list[Outcome]:
     """Fit a model on each split's training clips, and score its held-out ones."""
-    return _run_splits(recipe, recordings, survey, splits, workers)[0]
+    return _run_splits(recipe, store, survey, splits, workers)[0]
 
 
 def _run_splits(
-    recipe: Recipe, recordings: Recordings, survey: Survey, splits: Sequence[Split], workers: Workers
+    recipe: Recipe, store: FeatureStore, survey: Survey, splits: Sequence[Split], workers: Workers
 ) -> tuple[list[Outcome], list[Vocabulary]]:
     cache_augmentations(
-        recipe, recordings, list(dict.fromkeys(clip for split in splits for clip in split.training)), workers
+        recipe, store, list(dict.fromkeys(clip for split in splits for clip in split.training)), workers
     )
-    work = partial(_fit_and_judge, recipe, recordings, survey)
+    work = partial(_fit_and_judge, recipe, store, survey)
     # A last split that would keep one core busy and the others idle is spread over all of them instead.
     spread_last = len(splits) == 1 or (not workers.cluster and len(splits) % workers.cores == 1)
     parts = list(workers.map(partial(work, ALONE), splits[:-1] if spread_last else splits, f"Fitting {recipe.name}"))
@@ -208,13 +205,11 @@ def _once_a_track(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 
 def _fit_and_judge(
-    recipe: Recipe, recordings: Recordings, survey: Survey, workers: Workers, split: Split
+    recipe: Recipe, store: FeatureStore, survey: Survey, workers: Workers, split: Split
 ) -> tuple[list[Outcome], Vocabulary]:
     require_genres(split.training, fewest=1)
-    model = fit(recipe, recordings, split.training, split.groups, workers, split.vocabulary)
-    return _judge_many(model, recordings, survey, split.held_out, workers), Vocabulary(
-        model.projection, model.quantiser
-    )
+    model = fit(recipe, store, split.training, split.groups, workers, split.vocabulary)
+    return _judge_many(model, store, survey, split.held_out, workers), Vocabulary(model.projection, model.quantiser)
 
 
 def _shrunk(split: Split, share: float, seed: int) -> Split:

@@ -9,9 +9,9 @@ import numpy as np
 from ...common.units import Array
 from ...errors import UsageError, require_range
 from ..data.clip import Clip
+from ..data.feature_store import Survey
 from ..data.folds import genre_indices, group_clips, held_out_parts, held_out_share
 from ..data.library import for_training, learnable
-from ..data.recordings import Survey
 from ..fit import Vocabulary
 from ..workers import ALONE, Workers
 

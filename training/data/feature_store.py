@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ...audio.decode import FILE_HOPS, file_hops
-from ...common import blocks as slicing
+from ...common.blocks import in_blocks
 from ...common.units import Array
 from ...errors import AudioError
 from ...features.batch import Batch, Memory
@@ -41,7 +41,7 @@ def bundled_detector() -> Detector:
 
 
 @dataclass(frozen=True)
-class Recording:
+class HopFeatures:
     """`hops` is a structured (hops,) array: the outputs of `describe`, and the fields of each hop's `GateDecision`.
 
     Among the augmented copies of a file, which share one cache entry, the field `copy` has each hop's copy number.
@@ -66,7 +66,7 @@ class Recording:
 
 
 def _extract(front_end: FrontEnd, detector: Detector, blocks: Iterable[Array]) -> Array:
-    """`Recording.hops` for one stream's (hops, HOP) blocks of samples."""
+    """`HopFeatures.hops` for one stream's (hops, HOP) blocks of samples."""
     memory: Memory = {}
     gate = Gate(detector.least_clarity)
     parts = []
@@ -82,10 +82,6 @@ def _extract(front_end: FrontEnd, detector: Detector, blocks: Iterable[Array]) -
         part["state"], part["admitted"], part["clear"] = list(map(STATES.index, states)), admitted, clear
         parts.append(part)
     return np.concatenate(parts)
-
-
-def in_blocks(hops: Array) -> list[Array]:
-    return list(slicing.in_blocks(hops, FILE_HOPS))
 
 
 @dataclass(frozen=True)
@@ -114,7 +110,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Recordings:
+class FeatureStore:
     """Gives the features of files, and of their augmented copies, for one front end. Each is extracted only once."""
 
     front_end: FrontEnd
@@ -130,11 +126,11 @@ class Recordings:
     def _settings(self) -> str:
         return digest((_CACHE_VERSION, pack([self.front_end, self.detector, self.probe])))
 
-    def get(self, path: Path) -> Recording:
+    def get(self, path: Path) -> HopFeatures:
         key = self._settings, file_key(path)
-        return Recording(self.cache.get(key, lambda: _extract(self.front_end, self.detector, file_hops(path))))
+        return HopFeatures(self.cache.get(key, lambda: _extract(self.front_end, self.detector, file_hops(path))))
 
-    def augmented(self, path: Path, copies: int, augmenter: Augmenter, seed: int) -> list[Recording]:
+    def augmented(self, path: Path, copies: int, augmenter: Augmenter, seed: int) -> list[HopFeatures]:
         """Each copy is made from another excerpt. They depend on the audio and the seed, not on where the file lies."""
 
         def compute() -> Array:
@@ -143,14 +139,15 @@ class Recordings:
             starts = excerpt_starts(original.hops["admitted"], copies, random)
             parts = []
             for copy, excerpt in enumerate(cut_excerpts(file_hops(path), starts)):
-                hops = _extract(self.front_end, self.detector, in_blocks(augmenter.augment(excerpt, copy, random)))
+                blocks = in_blocks(augmenter.augment(excerpt, copy, random), FILE_HOPS)
+                hops = _extract(self.front_end, self.detector, blocks)
                 # It is known to be music, whatever the detector makes of it now.
                 hops["admitted"], hops["copy"] = hops["level_db"] >= SILENCE_DB, copy
                 parts.append(hops[hops["admitted"]])
             return np.concatenate(parts)
 
         hops = self.cache.get((self._settings, file_key(path), copies, augmenter.key, seed), compute)
-        return [Recording(hops.compress(hops["copy"] == copy)) for copy in np.unique(hops["copy"])]
+        return [HopFeatures(hops.compress(hops["copy"] == copy)) for copy in np.unique(hops["copy"])]
 
     def music_versions(self, path: Path, copies: int, augmenter: Augmenter, seed: int) -> list[Array]:
         """The music hops of a file, and then those of each of its augmented copies."""
@@ -180,7 +177,7 @@ class Recordings:
 
     def _inspect(self, path: Path) -> tuple[str, str]:
         try:
-            recording = self.get(path)
+            features = self.get(path)
         except AudioError as error:
             return "", str(error)
-        return recording.fingerprint, "" if recording.hops["admitted"].any() else "no music was heard in it"
+        return features.fingerprint, "" if features.hops["admitted"].any() else "no music was heard in it"
