@@ -334,7 +334,7 @@ def test_several_aac_frames_in_a_packet(skipped, tmp_path):
 def test_no_payload_raises(encoding, payloads, config):
     receiver = Receiver({96: Format(encoding, 8000, 1, {"config": config})}, Heard().inlet)
     for number, payload in enumerate(payloads):
-        assert all(block.ndim == 2 for block, _ in receiver.decode(rtp(number, payload, kind=0x80 | 96)[4:]))
+        assert all(np.ndim(block) == 2 for block, _ in receiver.decode(rtp(number, payload, kind=0x80 | 96)[4:]))
 
 
 @pytest.mark.parametrize("scheme", ["rtsp", "rtsps"])

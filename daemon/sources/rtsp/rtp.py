@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import av
 
 from ....audio.decode import frame_samples
-from ....common.units import HOP_SECONDS, Array
+from ....audio.downmix import Channels
+from ....common.units import HOP_SECONDS
 from ...inlet import Inlet
 from .connection import PATIENCE_SECONDS
 from .payloads import Format, PayloadDecoder
@@ -25,7 +26,7 @@ class Receiver:
         self._decoder: PayloadDecoder | None = None
         self._sequence = self._timestamp = 0
 
-    def decode(self, packet: bytes) -> list[tuple[Array, int]]:
+    def decode(self, packet: bytes) -> list[tuple[Channels, int]]:
         """(channels, samples) blocks, each with its sample rate."""
         try:
             blocks = [(frame_samples(frame), frame.sample_rate) for frame in self._frames(packet)]
