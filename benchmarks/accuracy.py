@@ -4,8 +4,8 @@ import csv
 
 import numpy as np
 from conditions import MODELS, corpus, hear
+from harness import DATA, markdown
 
-from common import DATA, markdown
 from genred.common.units import HOP_SECONDS
 from genred.models import Listening
 from genred.training.evaluation import tables

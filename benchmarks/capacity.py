@@ -21,8 +21,8 @@ import msgpack
 import numpy as np
 import psutil
 import zmq
+from harness import BYTES_A_SECOND, GENRED, free_port, markdown, radio_mp3
 
-from common import BYTES_A_SECOND, GENRED, free_port, markdown, radio_mp3
 from genred.audio.decode import Decoder
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -17,8 +17,8 @@ from unittest.mock import patch
 
 import numpy as np
 from conditions import CONDITIONS, MODELS, corpus, model_named
+from harness import ANY_PORT, DATA, GENRED, markdown, measure, radio_mp3
 
-from common import ANY_PORT, DATA, GENRED, markdown, measure, radio_mp3
 from genred.audio.decode import load
 from genred.common.units import HOP, HOP_SECONDS, RATE
 from genred.models import Classifier, Listening, pipeline

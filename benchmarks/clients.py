@@ -14,8 +14,8 @@ from http.client import IncompleteRead
 from pathlib import Path
 
 import psutil
+from harness import GENRED, free_port, markdown
 
-from common import GENRED, free_port, markdown
 from genred.models import load_model
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -17,8 +17,8 @@ from pathlib import Path
 from statistics import median
 
 import psutil
+from harness import ANY_PORT, DATA, GENRED, Cost, free_port, markdown, measure, radio_mp3
 
-from common import ANY_PORT, DATA, GENRED, Cost, free_port, markdown, measure, radio_mp3
 from genred.clients.colours import NOT_GENRES
 from genred.clients.history import plays, store
 from genred.features.musicnn.weights import weights_file

@@ -1,8 +1,8 @@
 """The model card's figures on states: how much music is lost, and how much else is given a genre. On the test parts."""
 
 import numpy as np
-from common import DATA, markdown
 from conditions import MODELS, corpus, hear, voices
+from harness import DATA, markdown
 
 from genred.audio.decode import load
 from genred.training.data import effects

@@ -16,9 +16,9 @@ from pathlib import Path
 import psutil
 import trustme
 import zmq.asyncio
+from harness import GENRED, free_port, markdown, radio_mp3
 from stations import HLS_KINDS, Stations, hls_segments
 
-from common import GENRED, free_port, markdown, radio_mp3
 from genred.common.units import HOP_SECONDS
 
 # CPU is counted from then on, when every stream has started and played its three opening segments.

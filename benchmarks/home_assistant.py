@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from common import GENRED, markdown
+from harness import GENRED, markdown
 
 from genred.models import load_model
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import av
 import psutil
-from common import ANY_PORT, GENRED, radio_mp3
+from harness import ANY_PORT, GENRED, radio_mp3
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--hours", type=int, default=10)

@@ -1,7 +1,7 @@
 """How far the stream's tags are from those of the authors' whole patches, at the same level, on GTZAN's test part."""
 
 import numpy as np
-from common import DATA
+from harness import DATA
 
 from genred.audio.decode import load
 from genred.features.batch import Batch

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from harness import DATA, markdown
 
-from common import DATA, markdown
 from genred.audio.decode import load
 from genred.common.units import RATE
 from genred.training.data.library import read_library

@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 import track_measures
 from conditions import MODELS, corpus, model_named, voices
-
-from common import markdown
+from harness import markdown
 
 import programmes  # isort: skip
 from genred.audio.decode import load

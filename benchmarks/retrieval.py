@@ -3,8 +3,8 @@
 from functools import partial
 
 import numpy as np
+from harness import DATA, markdown
 
-from common import DATA, markdown
 from genred.common.parallel import map_files
 from genred.errors import AudioError
 from genred.library.analysis import embedding

@@ -8,7 +8,7 @@ import argparse
 from dataclasses import replace
 
 import numpy as np
-from common import DATA, markdown
+from harness import DATA, markdown
 
 from genred.training.data.manifest import read_manifest
 from genred.training.data.recordings import Recordings

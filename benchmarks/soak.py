@@ -15,9 +15,9 @@ from collections import Counter
 from pathlib import Path
 
 import psutil
+from harness import GENRED, free_port, markdown, radio_mp3
 from stations import KINDS, Stations, hls_segments
 
-from common import GENRED, free_port, markdown, radio_mp3
 from genred.clients import AsyncSubscriber, Prediction, Status
 from genred.clients.history import queries, store
 from genred.clients.history.recorder import recording

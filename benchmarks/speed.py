@@ -10,7 +10,7 @@ import time
 from functools import cache
 from pathlib import Path
 
-from common import ANY_PORT, DATA, GENRED, free_port, markdown, measure, radio_mp3
+from harness import ANY_PORT, DATA, GENRED, free_port, markdown, measure, radio_mp3
 
 PEERS = ["essentia-tensorflow", "kaldi-native-fbank", "librosa", "scikit-learn"]
 ONE_THREAD = dict.fromkeys(

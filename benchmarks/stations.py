@@ -12,8 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import av
-
-from common import BYTES_A_SECOND
+from harness import BYTES_A_SECOND
 
 HLS_KINDS = ("ts", "fmp4", "packed")
 KINDS = ("icy", *HLS_KINDS)

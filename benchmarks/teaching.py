@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import DATA, GENRED, markdown, measure
+from harness import DATA, GENRED, markdown, measure
 
 from genred.models import save_model
 from genred.training.data.manifest import read_manifest

@@ -86,6 +86,8 @@ def run(
         return assemble(sources, config, chosen | {"paced": not unpaced})
 
     if check:
+        from ..common.pages import counted
+
         loaded = load(read_settings())
         for stream in loaded.settings.streams:
             try:
@@ -94,7 +96,7 @@ def run(
                 running.note(f"{stream.name} will wait: {str(error).partition(';')[0]}")
         models = printable(", ".join(each.model.name for each in loaded.models.values()))
         endpoints = ", ".join(loaded.settings.bind)
-        print(f"OK: {len(loaded.settings.streams)} streams, published on {endpoints}, with {models}")
+        print(f"OK: {counted(len(loaded.settings.streams), 'stream')}, published on {endpoints}, with {models}")
         if keeping := loaded.settings.keeping:
             print(f"keeping up to {keeping.megabytes:.0f} MB of excerpts in {printable(keeping.folder)}")
         return

@@ -52,9 +52,7 @@ class AudioClock:
                 held_until = min(queue[-1].arrived + _BURST_QUIET_SECONDS, hop.arrived + _LONGEST_HOLD_SECONDS)
                 if now < held_until and not is_full:
                     break
-                if gap.is_fault and (
-                    is_full or not segment_seconds
-                ):  # a server's buffer counts from now
+                if gap.is_fault and (is_full or not segment_seconds):  # a server's buffer counts from now
                     pause = delay
                 elif not is_full:  # otherwise it is a burst too long to see the end of
                     pause = start - due - _RELOAD_MARGIN_SECONDS * bool(segment_seconds)

@@ -188,26 +188,26 @@ class Engine:
                 self._ready.add(stream.settings.name)
                 if hops:
                     self._wake.set()
-        for (_, hop_count), members in groups.items():
-            for batch in in_blocks(members, _HOPS_A_BATCH // hop_count):
-                self._classify_batch(batch)
+        if groups:
+            # Taken once a round, because under overload the engine waits behind every source each time that it asks.
+            with self._turn:
+                for (_, hop_count), members in groups.items():
+                    for batch in in_blocks(members, _HOPS_A_BATCH // hop_count):
+                        self._classify_batch(batch)
         for stream in streams:
             stream.check(now)
         self._send()
         return bool(groups) and all(hop_count < _HOPS_A_STREAM // 2 for _, hop_count in groups)
 
     def _classify_batch(self, members: list[tuple[Stream, list[StampedHop]]]) -> None:
-        with self._turn:
-            audio = np.concatenate([hop.audio for _, hops in members for hop, _, _ in hops]).reshape(
-                len(members), -1, HOP
-            )
-            cues = [[hop.cue for hop in hops] for _, hops in members]
-            listeners = [stream.listener for stream, _ in members]
-            heard = admit(listeners, audio)
-            readings = follow(listeners, heard, cues)
-            for (stream, hops), decisions, its_readings in zip(members, heard.decisions, readings, strict=True):
-                stream.hold_audio(hops, decisions)
-                stream.hear(hops, its_readings)
+        audio = np.concatenate([hop.audio for _, hops in members for hop, _, _ in hops]).reshape(len(members), -1, HOP)
+        cues = [[hop.cue for hop in hops] for _, hops in members]
+        listeners = [stream.listener for stream, _ in members]
+        heard = admit(listeners, audio)
+        readings = follow(listeners, heard, cues)
+        for (stream, hops), decisions, its_readings in zip(members, heard.decisions, readings, strict=True):
+            stream.hold_audio(hops, decisions)
+            stream.hear(hops, its_readings)
 
     def _send(self, *, even_if_empty: bool = False) -> None:
         if self._outbox or even_if_empty:

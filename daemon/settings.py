@@ -36,12 +36,9 @@ def _has_folder(path: str) -> bool:
 
 @lru_cache
 def _require_certificates(path: str, _modified: float) -> None:
-    import ssl
+    from ..common.tls import verifying_context
 
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
-    except OSError:
-        raise UsageError(f"cannot read certificates from {path}; give a PEM file") from None
+    verifying_context(path, only=True)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,7 +39,8 @@ class Body(AbstractContextManager["Body"]):
         self.arrivals: deque[tuple[int, float]] = deque(maxlen=_ARRIVALS_KEPT)
         self._response = response
         self._connection = connection
-        self._is_tls = isinstance(connection, ssl.SSLSocket)
+        # A chunk's last bytes would seem to be more, and the read would then wait for the next chunk.
+        self._has_records = isinstance(connection, ssl.SSLSocket) and not self.is_chunked
         self._held = bytearray()
         self._fault = ""
 
@@ -62,7 +63,7 @@ class Body(AbstractContextManager["Body"]):
         """Like `read`, but it goes on while the kernel holds more. TLS gives one small record at a time."""
         data = self.read(most)
         with suppress(SourceError):  # the next read raises it again
-            while self._is_tls and data and len(data) < most and not self._is_over() and self._poll(0):
+            while self._has_records and data and len(data) < most and not self._is_over() and self._poll(0):
                 data += self.read(most - len(data))
         return data
 

@@ -69,7 +69,7 @@ def test_mistakes_are_named(text, message, tmp_path):
 
 
 def test_check(tmp_path):
-    assert "OK: 1 streams" in genred("run", "--config", ROOT / "systemd/genred.toml", "--check", *LIGHT).stdout
+    assert "OK: 1 stream," in genred("run", "--config", ROOT / "systemd/genred.toml", "--check", *LIGHT).stdout
     config = write(tmp_path / "genred.toml", b'bind = "tcp://*:1"\nstreams.a = { source = "mic", model = "absent" }')
     assert "absent" in refusal("run", "--config", config, "--check", "--insecure", code=2)
 

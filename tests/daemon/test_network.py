@@ -13,6 +13,7 @@ import pytest
 import trustme
 
 from genred.audio.decode import Decoder
+from genred.common.blocks import in_blocks
 from genred.daemon.inlet import Closed
 from genred.daemon.sources import retry, station
 from support.http import Server, in_turn, live, redirect, status
@@ -202,6 +203,24 @@ def test_certificates_are_verified(name, trusted, plays, as_segment, server, tmp
             else:
                 assert "certificate is refused" in heard.fault()
     assert bool(heard.hops) == plays
+
+
+@pytest.mark.parametrize("ending", ["a pause", "a close"])
+def test_small_tls_records_are_all_heard_without_waiting_for_more(ending, tmp_path):
+    def in_records(request):
+        request.head(icy_name="radio")
+        for record in in_blocks(TONE, 700):
+            request.send(record)
+        if ending == "a pause":
+            request.pause()
+
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    ca_file = str(write(tmp_path / "ca.pem", authority.cert_pem.bytes()))
+    with Server({"/": in_records}, tls=context) as secure, hearing(secure.url, ca_file=ca_file) as heard:
+        heard.seconds(5.5)
+        assert ending == "a close" or not heard.faults
+    assert not any(hop.after_gap for hop in heard.hops[:11])
 
 
 def test_a_server_that_is_down_is_retried_until_it_is_back():
