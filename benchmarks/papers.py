@@ -10,8 +10,8 @@ from harness import DATA, markdown
 
 from genred.audio.decode import load
 from genred.common.units import RATE
+from genred.training.data.feature_store import FeatureStore
 from genred.training.data.library import read_library
-from genred.training.data.recordings import Recordings
 from genred.training.evaluation import plots
 from genred.training.evaluation.evaluate import Evaluation, evaluate_recipe, run_splits, uncalibrated
 from genred.training.evaluation.measures import measure
@@ -73,7 +73,7 @@ def excerpt(clip, folder):
 
 
 def run_draws(recipe, draws, training):
-    recordings = Recordings(recipe.front_end)
+    recordings = FeatureStore(recipe.front_end)
     survey = recordings.survey(list(dict.fromkeys(clip for draw in draws for clips in draw for clip in clips)), workers)
     splits = []
     for draw in draws:

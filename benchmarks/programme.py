@@ -9,13 +9,13 @@ from conditions import MODELS, corpus, model_named, voices
 from harness import markdown
 
 import programmes  # isort: skip
-from genred.audio.decode import load
+from genred.audio.decode import FILE_HOPS, load
+from genred.common.blocks import in_blocks
 from genred.common.units import HOP_SECONDS, RATE
 from genred.models import Listening
 from genred.models.listener import Listener
 from genred.models.pipeline import admit, follow
 from genred.models.tracks.airtime import Airtime
-from genred.training.data.recordings import in_blocks
 from genred.training.workers import Workers
 
 ORDERS = 3
@@ -44,7 +44,7 @@ def build(kind, order, hour):
 def admitted(programme, name):
     """The stages before the window, which are the same in every case."""
     listener = Listener(model_named(name), Listening())
-    return [admit([listener], block[None]) for block in in_blocks(programme.hops)]
+    return [admit([listener], block[None]) for block in in_blocks(programme.hops, FILE_HOPS)]
 
 
 def hear(blocks, name, steadiness, cues):

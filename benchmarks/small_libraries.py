@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 from harness import DATA, markdown
 
+from genred.training.data.feature_store import FeatureStore
 from genred.training.data.manifest import read_manifest
-from genred.training.data.recordings import Recordings
 from genred.training.evaluation.evaluate import run_splits
 from genred.training.evaluation.plans import Split
 from genred.training.recipe import load_recipe
@@ -25,7 +25,7 @@ arguments = parser.parse_args()
 recipe, workers = load_recipe(arguments.recipe), Workers()
 library = [replace(clip, artist="") for clip in read_manifest(DATA / "gtzan/manifest.csv") if clip.split != "excluded"]
 scored = [clip for clip in library if clip.split == ("valid" if arguments.validate else "test")]
-recordings = Recordings(recipe.front_end)
+recordings = FeatureStore(recipe.front_end)
 survey = recordings.survey(library, workers)
 pool = [clip for clip in survey.musical if clip.split != "test" and clip not in scored]
 genres = sorted({clip.genre for clip in pool})

@@ -13,8 +13,8 @@ import numpy as np
 from harness import DATA, GENRED, markdown, measure
 
 from genred.models import save_model
+from genred.training.data.feature_store import FeatureStore
 from genred.training.data.manifest import read_manifest
-from genred.training.data.recordings import Recordings
 from genred.training.recipe import load_recipe
 from genred.training.teach import teach
 from genred.training.train import train
@@ -25,7 +25,7 @@ CLIPS, DRAWS = 10, 5
 
 
 def is_right(model, clips):
-    recordings = Recordings(model.front_end)
+    recordings = FeatureStore(model.front_end)
     vectors = [model.vectors(recordings.get(clip.path).music) for clip in clips]
     scores = model.assess(np.array([each.sum(axis=0) for each in vectors]), np.array(list(map(len, vectors))))[0]
     return np.array([model.labels[top] == clip.genre for top, clip in zip(scores.argmax(axis=1), clips, strict=True)])
@@ -43,7 +43,7 @@ def seconds_to_teach(base, clips):
 
 def rows_for(name, learnt, scored):
     recipe, workers = load_recipe(name, ["copies=2"]), Workers()
-    scored = Recordings(recipe.front_end).survey(scored, workers).musical
+    scored = FeatureStore(recipe.front_end).survey(scored, workers).musical
     full = is_right(train(learnt, recipe, workers), scored)
     for genre in GENRES:
         base = train([clip for clip in learnt if clip.genre != genre], recipe, workers)

@@ -6,7 +6,7 @@ import pytest
 from genred.models import Classifier, Listening, bundled_models
 from genred.models.catalogue import inspect_model
 from genred.training.data import effects
-from genred.training.data.recordings import bundled_detector
+from genred.training.data.feature_store import bundled_detector
 from support.models import model_named
 from support.music import GENRES, music
 from support.sound import real, tone

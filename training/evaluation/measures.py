@@ -1,4 +1,4 @@
-"""The figures of an evaluation, as plain data. docs/training.md defines each."""
+"""The figures of an evaluation, as plain data. docs/evaluation.md defines each."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -83,7 +83,7 @@ def measure(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def _per_genre(genres: list[str], truth: Array, top: Array, confidence: Array) -> dict[str, dict[str, Any]]:
-    figures = precision_recall_fscore_support(truth, top, labels=genres, zero_division=0)
+    figures = precision_recall_fscore_support(truth, top, labels=genres, average=None, zero_division=0)
     return {
         genre: {
             "clips": int(count),
