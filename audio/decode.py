@@ -202,7 +202,7 @@ def pick_channel(block: Channels, channel: int | None) -> Channels:
 
 def frame_samples(frame: av.AudioFrame) -> Channels:
     if frame.format.name == "fltp":  # as every lossy codec gives; `to_ndarray` would copy it
-        return [np.frombuffer(plane, np.float32, frame.samples) for plane in frame.planes]
+        return [np.frombuffer(cast(bytes, plane), np.float32, frame.samples) for plane in frame.planes]
     if frame.format.name.startswith("s64"):  # PyAV has no array type for it
         frame = av.AudioResampler("flt").resample(frame)[0]
     samples: Array = frame.to_ndarray()

@@ -36,7 +36,7 @@ ABSENT_SECONDS = 2.0
 _HELD_SECONDS = 0.1
 # NumPy's cost for a call is shared by a batch. Beyond this size, its arrays leave the processor's cache.
 _HOPS_A_BATCH = 64
-_HOPS_A_STREAM = 16
+_HOPS_A_STREAM = 32
 # With many streams, a short wait for more hops makes each far cheaper.
 _GATHER_SECONDS_A_STREAM = 0.0004
 _LONGEST_GATHER_SECONDS = 0.06

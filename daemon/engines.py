@@ -56,7 +56,8 @@ def _run_engine(link: Connection) -> None:
 class _Slot:
     """One engine and its successors."""
 
-    def __init__(self) -> None:
+    def __init__(self, number: int) -> None:
+        self._number = number
         self.streams: dict[str, StreamSettings] = {}
         self.first_hops: dict[str, int] = {}
         self.link: Connection | None = None
@@ -69,7 +70,7 @@ class _Slot:
         is_thread = self.link and not self.process
         return not is_thread or count <= most_sources_in_daemon()
 
-    def start(self, *, in_process: bool, inherited: list[int]) -> None:
+    def start(self, *, in_process: bool, engines: int, inherited: list[int]) -> None:
         link, far_end = Pipe()
         if in_process:
             threading.Thread(target=_run_engine, args=(far_end,), name="engine", daemon=True).start()
@@ -77,7 +78,8 @@ class _Slot:
             import subprocess
 
             with far_end:
-                command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(far_end.fileno())]
+                arguments = map(str, (far_end.fileno(), self._number, engines))
+                command = [sys.executable, "-P", "-m", f"{__package__}.worker", *arguments]
                 # Its own session keeps Ctrl-C away, so that it can flush when the daemon tells it to stop.
                 self.process = subprocess.Popen(
                     command, stdout=subprocess.DEVNULL, pass_fds=[far_end.fileno(), *inherited], start_new_session=True
@@ -144,9 +146,9 @@ class Engines:
         if self._slots and not self._slots[0].can_take(len(streams)):
             wanted = max(wanted, 2)
         while len(self._slots) < wanted:
-            self._slots.append(slot := _Slot())
+            self._slots.append(slot := _Slot(len(self._slots)))
             in_process = wanted == 1 and len(streams) <= most_sources_in_daemon()
-            slot.start(in_process=in_process, inherited=_inherited(loaded))
+            slot.start(in_process=in_process, engines=wanted, inherited=_inherited(loaded))
         # Streams can share a sound card only within one process, so the first engine has every device.
         devices = {name: stream for name, stream in streams.items() if stream.source.kind == "device"}
         for slot in self._slots:
@@ -217,7 +219,7 @@ class Engines:
 
     def _replace(self, slot: _Slot) -> None:
         try:
-            slot.start(in_process=False, inherited=_inherited(self._loaded))
+            slot.start(in_process=False, engines=len(self._slots), inherited=_inherited(self._loaded))
         except OSError as error:
             log.error("cannot start an engine: %s", error.strerror)
             slot.restart_at = time.monotonic() + _LONGEST_DELAY

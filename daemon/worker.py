@@ -6,12 +6,15 @@ from multiprocessing.connection import Connection
 from ..common.system import exit_at_once, start_logging
 from .engine import Engine
 from .internal_errors import log_internal_error, log_uncaught_errors
+from .scheduling import schedule_worker
 
 if __name__ == "__main__":
+    descriptor, number, workers = map(int, sys.argv[1:])
+    schedule_worker(number, workers)
     start_logging()
     log_uncaught_errors()
     # The link stays open until the log is written, since the daemon kills a worker whose link has closed.
-    link = Connection(int(sys.argv[1]))
+    link = Connection(descriptor)
     try:
         Engine(link).run()
     except Exception as error:

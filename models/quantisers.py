@@ -18,8 +18,11 @@ def histogram(indices: Array, size: int) -> Array:
     """For each hop, the share of its rows in each bin. `indices` is (hops, rows a hop)."""
     hops, rows = indices.shape[:2]
     flat = (indices.reshape(hops, -1) + size * np.arange(hops)[:, None]).ravel()
-    counts = np.bincount(flat, minlength=hops * size)
-    return np.asarray(np.multiply(counts.reshape(hops, size), 1 / rows, dtype=np.float32))
+    counts = np.zeros((hops, size), np.float32)
+    np.add.at(counts.ravel(), flat, np.float32(1))
+    if rows > 1:
+        counts *= np.float32(1 / rows)
+    return counts
 
 
 @dataclass(frozen=True, eq=False)

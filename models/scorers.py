@@ -40,7 +40,7 @@ class Plsa:
 
     def fold_in(self, means: Array) -> Array:
         """P(topic | window) by EM with the topics fixed, over only the words that each window holds."""
-        window, word = np.nonzero(means > _ABSENT)
+        window, word = np.divmod(np.flatnonzero(means > _ABSENT), means.shape[1])
         slot = np.arange(len(window)) - np.searchsorted(window, window)
         words = np.zeros((len(means), slot.max(initial=0) + 1), np.intp)
         counts = np.zeros((*words.shape, 1), np.float32)

@@ -17,6 +17,7 @@ from ...audio.devices import Device
 from ...common.units import Array
 from ...errors import GenredError
 from ..inlet import Closed
+from ..scheduling import ordinary_scheduling
 from .retry import SourceError
 
 _HUNG_SECONDS = 15.0
@@ -72,15 +73,16 @@ class CaptureProcess:
         self._fault = ""
         self._subscriptions: set[Subscription] = set()
         self._reader: threading.Thread | None = None
-        # Its own session keeps Ctrl-C from reaching it first, and ALSA's chatter on stderr helps nobody.
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.capture"],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        with ordinary_scheduling():
+            # Its own session keeps Ctrl-C from reaching it first, and ALSA's chatter on stderr helps nobody.
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.capture"],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
         self._messages = self._read()
 
     @contextmanager

@@ -15,7 +15,7 @@ from ..settings import SourceSettings
 T = TypeVar("T")
 
 # The engine fills a batch from several streams, so each need hold only this many hops.
-_UNPACED_HOPS = 16
+_UNPACED_HOPS = 32
 
 
 class _Bytes:

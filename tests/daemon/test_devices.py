@@ -1,3 +1,4 @@
+import os
 import signal
 from contextlib import ExitStack
 
@@ -89,6 +90,31 @@ def test_a_shared_card_that_is_unplugged_comes_back_for_all(cards):
         hears_more(a)
         hears_more(b)
     assert (a.pitches()[-1], b.pitches()[-1]) == (100, 200)
+
+
+@pytest.fixture
+def cores():
+    """Two cores, to which this thread's child processes are confined."""
+    if not hasattr(os, "sched_getaffinity") or len(allowed := os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs Linux and two cores")
+    os.sched_setaffinity(0, chosen := set(sorted(allowed)[:2]))
+    yield chosen
+    os.sched_setaffinity(0, allowed)
+
+
+def test_each_core_gets_a_worker_but_a_sound_card_is_read_on_any(cores, cards, programme):
+    with daemon("--workers", 2, "card=mic:usb", programme) as tap:
+        tap.ever(kind="prediction", stream="card")
+        workers = psutil.Process(tap.process.pid).children()
+        eventually(lambda: all(os.sched_getscheduler(worker.pid) == os.SCHED_BATCH for worker in workers))
+        for worker in workers:
+            threads = [thread.id for thread in worker.threads()]
+            assert len(set().union(*map(os.sched_getaffinity, threads))) == 1
+        assert set().union(*(os.sched_getaffinity(worker.pid) for worker in workers)) == cores
+        readers = {child.pid for worker in workers for child in worker.children()}
+        assert {(os.sched_getscheduler(pid), len(os.sched_getaffinity(pid))) for pid in readers} == {
+            (os.SCHED_OTHER, len(cores))
+        }
 
 
 def test_a_stream_that_falls_behind_counts_what_it_loses():
