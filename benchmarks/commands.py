@@ -1,6 +1,6 @@
 """The time and memory of each command that ends by itself, on a small and a large input. Name sections to run those.
 
-Times include start-up. speed.py has `train` and `evaluate`.
+Times include start-up.
 """
 
 import argparse
@@ -214,21 +214,30 @@ def replay():
 
 
 def models():
-    """`tune` starts with no cached features, and tries one setting beside the recipe's own."""
     yield timed("model list", "the bundled models", "model", "list")
     for name in ("treeq", "musicnn"):
         yield timed("model info", f"`{name}`", "model", "info", name)
+
+
+def training():
+    """Each starts with no cached features. `tune` tries one setting beside the recipe's own."""
     heading, *clips = (DATA / "gtzan/manifest.csv").read_text().splitlines()
-    for step in (10, 1):
-        use_cache(f"tune {step}")
-        lines = [heading, *(f"{DATA}/gtzan/{clip}" for clip in clips[::step])]
-        (manifest := scratch / "manifest.csv").write_text("\n".join(lines))
-        trial = ["--recipe", "treeq", "--try", "leaves=100", "--folds", 3, "-o", scratch / "tuned.toml"]
-        size = f"{len(lines) - 1:,} GTZAN clips, 2 trials of 3 folds"
-        yield timed("tune --recipe treeq", size, "tune", manifest, *trial, repeatable=False)
+    commands = {
+        "train": ["-o", scratch / "model.joblib"],
+        "train --from musicnn": ["-o", scratch / "model.joblib"],
+        "evaluate --recipe light --folds 3": [],
+        "tune --recipe treeq --try leaves=100 --folds 3": ["-o", scratch / "tuned.toml"],
+    }
+    for command, options in commands.items():
+        for step in (20, 2):
+            use_cache(f"{command} {step}")
+            lines = [heading, *(f"{DATA}/gtzan/{clip}" for clip in clips[::step])]
+            (manifest := scratch / "manifest.csv").write_text("\n".join(lines))
+            size = f"{len(lines) - 1} GTZAN clips"
+            yield timed(command, size, *command.split(), manifest, *options, repeatable=False)
 
 
-SECTIONS = {section.__name__: section for section in (files, library, reports, page, replay, models)}
+SECTIONS = {section.__name__: section for section in (files, library, reports, page, replay, models, training)}
 WEIGHTS, MIDNIGHT = weights_file(), int(time.time() // store.DAY) * store.DAY
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

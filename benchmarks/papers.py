@@ -9,6 +9,7 @@ import numpy as np
 from harness import DATA, markdown
 
 from genred.audio.decode import load
+from genred.common.blocks import in_blocks
 from genred.common.units import RATE
 from genred.training.data.feature_store import FeatureStore
 from genred.training.data.library import read_library
@@ -81,7 +82,7 @@ def run_draws(recipe, draws, training):
         splits.append(Split(kept, np.arange(len(kept)), [clip for clips in draw for clip in clips[TRAINING:]]))
     outcomes = run_splits(recipe, recordings, survey, splits, workers)
     size = len(outcomes) // DRAWS
-    return [measure(Evaluation("", "", outcomes[start : start + size])) for start in range(0, len(outcomes), size)]
+    return [measure(Evaluation("", "", block)) for block in in_blocks(outcomes, size)]
 
 
 def charami(folder):

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 _QUEUED_BYTES = 4 << 20
 # Room for one stream's last batch of events, which may come after the engines were told to wait.
-_BYTES_A_ROUND = 64 << 10
+_BYTES_A_ROUND = 128 << 10
 _LAST_SECONDS = 0.5
 
 

@@ -57,9 +57,7 @@ class Bridge:
         self._client.reconnect_delay_set(1, 10)
         # paho calls these in its own thread.
         enqueue = self._callbacks.put
-        self._client.on_connect = lambda _client, _data, _flags, code, _properties: self._callbacks.put(
-            ("connect", code)
-        )
+        self._client.on_connect = lambda _client, _data, _flags, code, _properties: enqueue(("connect", code))
         self._client.on_disconnect = lambda *_: enqueue(("disconnect", None))
         self._client.on_message = lambda _client, _data, message: enqueue(("message", message))
         self._connect(broker, password, ca_file)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common.blocks import in_blocks
 from ..errors import AudioError, GenredError, UsageError
 from .analysis import has_embeddings
 from .index import Entry, Files, Index
@@ -33,10 +34,10 @@ def find_similar(query: Path, tracks: Files, index: Index) -> Iterator[Match]:
     entries = [entry for entry in index.readable(tracks, "embedding") if entry.detail and not _is_same(entry, example)]
     wanted = np.frombuffer(example.detail, np.float16).astype(np.float32)
     distances = np.empty(len(entries))
-    for start in range(0, len(entries), _COMPARED_AT_ONCE):
-        packed = b"".join(entry.detail for entry in entries[start : start + _COMPARED_AT_ONCE])
+    for block, out in zip(in_blocks(entries, _COMPARED_AT_ONCE), in_blocks(distances, _COMPARED_AT_ONCE), strict=True):
+        packed = b"".join(entry.detail for entry in block)
         differences = np.frombuffer(packed, np.float16).reshape(-1, len(wanted)) - wanted
-        distances[start : start + _COMPARED_AT_ONCE] = np.sqrt(np.vecdot(differences, differences) / 2)
+        out[:] = np.sqrt(np.vecdot(differences, differences) / 2)
     return (Match(entries[place], float(distances[place])) for place in np.argsort(distances, kind="stable"))
 
 

@@ -10,6 +10,8 @@ from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
+from ..common.blocks import in_blocks
+
 _LOCK_SECONDS = 10
 _SAVE_SECONDS = 3
 _KEYS_A_QUERY = 900
@@ -142,7 +144,7 @@ def _rows(database: sqlite3.Connection, table: str, keys: Sequence[bytes]) -> It
     query = f"SELECT key, value FROM {table}"
     if len(keys) * _ROWS_A_LOOK_UP > (most_rows or 0):
         return database.execute(query)
-    batches = (keys[start : start + _KEYS_A_QUERY] for start in range(0, len(keys), _KEYS_A_QUERY))
+    batches = in_blocks(keys, _KEYS_A_QUERY)
     return chain.from_iterable(
         database.execute(f"{query} WHERE key IN ({','.join('?' * len(batch))})", batch) for batch in batches
     )

@@ -14,7 +14,7 @@ from ..settings import SourceSettings
 
 T = TypeVar("T")
 
-# The engine fills a batch from several streams, so each need hold only this many hops.
+# The engine fills a batch from several streams, so each holds less than a file that is read alone.
 _UNPACED_HOPS = 32
 
 

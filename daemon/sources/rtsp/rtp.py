@@ -27,7 +27,7 @@ class Receiver:
         self._sequence = self._timestamp = 0
 
     def decode(self, packet: bytes) -> list[tuple[Channels, int]]:
-        """(channels, samples) blocks, each with its sample rate."""
+        """Blocks of samples, each with its sample rate."""
         try:
             blocks = [(frame_samples(frame), frame.sample_rate) for frame in self._frames(packet)]
         except (av.FFmpegError, ValueError, struct.error):
