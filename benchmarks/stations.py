@@ -112,7 +112,7 @@ class Stations:
                 return
             if fault == "pause":
                 due += self._chance.uniform(2, 20)
-            elif fault == "hold-up":  # made up for by a lump
+            elif fault == "hold-up":  # made up for by a burst
                 await asyncio.sleep(self._chance.uniform(2, 7))
             elif fault == "underrun":
                 slow_until = due + self._chance.uniform(5, 30)

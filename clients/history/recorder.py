@@ -201,7 +201,7 @@ class Recorder:
         span = cursor.span
         ends_outage = span and span.state == "outage" and state != "outage"
         if span and ends_outage and span.start < end and start < span.end + _OUTAGE_SLACK_SECONDS:
-            # An outage ends where audio starts, and a lump of audio can reach back into it.
+            # An outage ends where audio starts, and a burst of audio can reach back into it.
             span.end = min(start, cursor.limit)
             span = cursor.span = span if span.start < span.end else None
         if not 0 < end - start < _UNBROKEN_SECONDS or (span and span.start <= start and end <= span.end):

@@ -27,11 +27,11 @@ def steady(start, seconds):
 
 
 @pytest.mark.parametrize("speed", [0.998, 1, 1.002])
-@pytest.mark.parametrize("lump", [1, 20, 50])
-def test_lumps_from_a_drifting_sender_are_spread_back_for_hours(speed, lump):
-    arrivals = np.repeat(np.arange(10_000 // lump) * lump / 2 / speed, lump)
+@pytest.mark.parametrize("burst", [1, 20, 50])
+def test_bursts_from_a_drifting_sender_are_spread_back_for_hours(speed, burst):
+    arrivals = np.repeat(np.arange(10_000 // burst) * burst / 2 / speed, burst)
     times, missing = stamped(arrivals)
-    assert arrivals[-1] - times[-lump:] == pytest.approx(np.arange(lump)[::-1] / 2, abs=0.2)
+    assert arrivals[-1] - times[-burst:] == pytest.approx(np.arange(burst)[::-1] / 2, abs=0.2)
     assert not missing.any()
 
 

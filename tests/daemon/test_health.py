@@ -41,14 +41,14 @@ def healths(tap, stream):
     return [health for index, health in enumerate(seen) if not index or health != seen[index - 1]]
 
 
-def test_pauses_underruns_lumps_and_a_frozen_encoder(audio, server, tmp_path):
+def test_pauses_underruns_bursts_and_a_frozen_encoder(audio, server, tmp_path):
     def pausing(request):
         request.head()
         request.trickle(audio[: 4 * SECOND], SECOND)
         request.pause(6)
         request.trickle(audio[4 * SECOND :], SECOND)
 
-    def lumpy(request):
+    def bursty(request):
         request.head()
         for start in range(0, len(audio), 10 * SECOND):
             request.send(audio[start : start + 10 * SECOND])
@@ -59,23 +59,23 @@ def test_pauses_underruns_lumps_and_a_frozen_encoder(audio, server, tmp_path):
         request.trickle(audio[: 5 * SECOND], 4 * SECOND)
         request.pause()
 
-    server.routes |= {"/pause": pausing, "/lumps": lumpy}
+    server.routes |= {"/pause": pausing, "/bursts": bursty}
     server.routes["/slow"] = lambda request: (request.head(), request.trickle(audio, SECOND // 4))
     server.routes["/frozen"] = in_turn(frozen_after_a_while, live(audio[SECOND + 77 : 5 * SECOND]))
     with daemon(*(f"{path[1:]}={server.url}{path}" for path in server.routes)) as tap:
         tap.until(lambda event: "frozen" in event["detail"], kind="status", stream="frozen", timeout=60)
         assert time.time() - tap.until(kind="prediction", stream="pause")["time"] < 2
-    assert {name: healths(tap, name)[1:] for name in ("pause", "slow", "lumps", "frozen")} == {
+    assert {name: healths(tap, name)[1:] for name in ("pause", "slow", "bursts", "frozen")} == {
         "pause": ["live"],
         "slow": ["live"],
-        "lumps": ["live"],
+        "bursts": ["live"],
         "frozen": ["live", "stalled"],
     }
     last = {event["stream"]: event for event in tap.seen(kind="status")}
     assert ("audio is missing" in last["slow"]["detail"], last["pause"]["detail"]) == (True, "")
-    assert (last["lumps"]["missing"], last["lumps"]["reconnects"]) == (0, 0)
+    assert (last["bursts"]["missing"], last["bursts"]["reconnects"]) == (0, 0)
     assert last["pause"]["missing"] == pytest.approx(6, abs=1.5)
-    for name, opening_burst in (("pause", 0), ("slow", 0), ("lumps", 9.5)):
+    for name, opening_burst in (("pause", 0), ("slow", 0), ("bursts", 9.5)):
         booked, heard = airtime(tap.events, name, tmp_path), len(tap.seen(kind="prediction", stream=name)) / 2
         assert (booked["audio"], booked["unknown"]) == pytest.approx((heard - opening_burst, 0), abs=1.5)
 
@@ -123,7 +123,7 @@ def test_the_daemons_own_absence_is_unknown_time(fate, audio, server, tmp_path):
     assert ("stalled" in healths(tap, "a")) == (fate != "suspended")
 
 
-def test_a_first_lump_that_comes_only_when_it_is_full(audio, server):
+def test_a_first_burst_that_comes_only_when_it_is_full(audio, server):
     server.routes["/"] = lambda request: (request.head(), request.pause(10), request.send(audio), request.pause())
     with hearing(server.url) as heard:
         heard.seconds(10)

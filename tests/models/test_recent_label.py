@@ -18,10 +18,10 @@ def evidence(hops, margin):
 
 
 def labels(hops, margin=0.2, field="label"):
-    tracker, named = RecentLabel(), []
+    labeller, named = RecentLabel(), []
     for count, hop in enumerate(hops, start=1):
-        tracker.step(evidence(hops[max(0, count - 20) : count], margin), Evidence(hop, [margin] * 3, 1))
-        named.append(getattr(tracker, field))
+        labeller.step(evidence(hops[max(0, count - 20) : count], margin), Evidence(hop, [margin] * 3, 1))
+        named.append(getattr(labeller, field))
     return named
 
 
@@ -76,7 +76,7 @@ def test_a_steadier_label_follows_later():
     assert delays[0] < delays[1] < delays[2]
 
 
-def test_no_genre_when_unsure_or_unfamiliar():
+def test_no_genre_when_unsure_or_rejected_as_unknown():
     assert set(labels([EVEN] * 30)) == {None}
     assert set(labels([A] * 30, margin=-0.1)) == {None}
     assert labels([A] * 20 + [EVEN] * 60)[-1] is None
