@@ -91,7 +91,7 @@ def test_a_reconnection_plays_only_what_is_new(audio, server):
 
 
 def test_a_fallback_file_at_full_speed_is_not_read_at_full_speed(audio, server, monkeypatch):
-    monkeypatch.setattr(station, "_LONGEST_BURST", 10)
+    monkeypatch.setattr(station, "_LONGEST_HEAD_START", 10)
     server.routes["/"] = live(20 * audio)
     with hearing(server.url) as heard:
         eventually(lambda: heard.hops and heard.hops[-1].arrived > heard.hops[0].arrived + 2)
