@@ -13,6 +13,7 @@ import pytest
 
 from support.models import without_musicnn
 from support.needs import ROOT, program
+from support.processes import ANY_PORT
 
 MAY_IMPORT = {
     "common": set(),
@@ -81,4 +82,4 @@ def test_installed_outside_the_checkout(origin, tmp_path, programme):
         for path in (ROOT / folder).rglob("*.*"):
             assert path.suffix == ".pyc" or (installed / path.relative_to(ROOT)).exists()
     assert re.search(r"\w+ \(\d+%\)", output(genred, "demo", "--unpaced"))
-    assert "silence" in output(genred, "run", "--unpaced", "--bind", "tcp://127.0.0.1:*", programme)
+    assert "silence" in output(genred, "run", "--unpaced", *ANY_PORT, programme)

@@ -1,7 +1,6 @@
 """`genred alert` with real daemons and webhooks."""
 
 import os
-import ssl
 import subprocess
 import time
 from contextlib import closing, contextmanager
@@ -9,7 +8,6 @@ from contextlib import closing, contextmanager
 import numpy as np
 import psutil
 import pytest
-import trustme
 from urllib3.util import parse_url
 
 from genred.clients import webhook
@@ -19,6 +17,7 @@ from support.music import music
 from support.processes import GENRED, daemon, eventually, free_endpoint, free_port, refusal, running
 from support.publishing import Feed
 from support.sound import encode, write
+from support.tls import server_tls
 from support.webhook import SECRET, Hook
 
 
@@ -135,15 +134,13 @@ def test_a_webhook_that_is_down_gets_the_latest_messages_later(caplog, monkeypat
 
 
 def test_certificates_are_verified(tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    context, ca_file = server_tls(tmp_path)
     with Hook(tls=context) as hook:
         with Feed() as feed, alerting(feed.endpoint, "--after", 0, GENRED_WEBHOOK=hook.url) as process:
             feed.await_subscriber()
             feed.status(health="stalled")
             assert any("its certificate is not trusted" in line for line in process.stderr)
         assert "alerts that never reached 127.0.0.1: 1" in process.log
-        with closing(Webhook(parse_url(hook.url), ca_file=tmp_path / "ca.pem")) as sender:
+        with closing(Webhook(parse_url(hook.url), ca_file=ca_file)) as sender:
             sender.post({"text": "trusted"})
             assert hook.wait_for(1) == [{"text": "trusted"}]

@@ -1,5 +1,4 @@
 import re
-import ssl
 import struct
 import time
 from collections import Counter
@@ -8,7 +7,6 @@ from itertools import pairwise
 import av
 import numpy as np
 import pytest
-import trustme
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from genred.audio.decode import load
@@ -18,6 +16,7 @@ from support.http import Server, in_turn, redirect, status
 from support.processes import eventually
 from support.sound import encode, id3, tone, write
 from support.sources import hearing
+from support.tls import server_tls
 
 PITCHES = [300, 400, 500, 600, 700, 800]
 FORMATS = {"ts": {}, "fmp4": {"hls_segment_type": "fmp4"}}
@@ -205,10 +204,8 @@ def test_a_temporary_redirect_is_followed_afresh_and_is_the_base_of_segments(ser
 
 
 def test_reloads_wait_a_target_duration_or_half_of_one_and_share_a_connection(tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
+    context, ca_file = server_tls(tmp_path)
     routes = segmented(tmp_path) | {"/live": in_turn(window(0, 2, 2), window(0, 2, 2), window(1, 3, 2))}
-    ca_file = str(write(tmp_path / "ca.pem", authority.cert_pem.bytes()))
     with Server(routes, tls=context) as server, hearing(f"{server.url}/live", ca_file=ca_file):
         eventually(lambda: downloads(server)["/live"] > 3)
     times = [request.time for request in server.requests if request.target == "/live"]

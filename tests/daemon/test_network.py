@@ -20,6 +20,7 @@ from support.http import Server, in_turn, live, redirect, status
 from support.processes import eventually, free_port
 from support.sound import encode, id3, mp3, tone, write
 from support.sources import Heard, hearing
+from support.tls import server_tls
 
 TONE = mp3(tone(440, 6))
 
@@ -192,12 +193,10 @@ def test_a_password_goes_to_its_own_server_only(in_address, server):
     ("name", "trusted", "plays"), [("127.0.0.1", True, True), ("127.0.0.1", False, False), ("other.test", True, False)]
 )
 def test_certificates_are_verified(name, trusted, plays, as_segment, server, tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert(name).configure_cert(context)
-    ca_file = str(write(tmp_path / "ca.pem", authority.cert_pem.bytes())) if trusted else ""
+    context, ca_file = server_tls(tmp_path, name)
     with Server({"/": TONE}, tls=context) as secure:
         server.routes["/"] = f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n{secure.url}/\n#EXT-X-ENDLIST"
-        with hearing((server if as_segment else secure).url, ca_file=ca_file) as heard:
+        with hearing((server if as_segment else secure).url, ca_file=ca_file if trusted else "") as heard:
             if plays:
                 heard.end()
             else:
@@ -214,9 +213,7 @@ def test_small_tls_records_are_all_heard_without_waiting_for_more(ending, tmp_pa
         if ending == "a pause":
             request.pause()
 
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    ca_file = str(write(tmp_path / "ca.pem", authority.cert_pem.bytes()))
+    context, ca_file = server_tls(tmp_path)
     with Server({"/": in_records}, tls=context) as secure, hearing(secure.url, ca_file=ca_file) as heard:
         heard.seconds(5.5)
         assert ending == "a close" or not heard.faults

@@ -8,10 +8,8 @@ import pytest
 from genred.audio.decode import load
 from genred.models import Classifier
 from support.music import music
-from support.processes import LIGHT, Tap, daemon, free_endpoint, genred, json_lines, refusal
+from support.processes import ANY_PORT, LIGHT, Tap, daemon, free_endpoint, genred, json_lines, refusal
 from support.sound import mp3, write
-
-ANY_PORT = ["--bind", "tcp://127.0.0.1:*"]
 
 
 def test_events_read_with_plain_pyzmq(small_model, tmp_path):

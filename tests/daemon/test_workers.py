@@ -9,7 +9,7 @@ import pytest
 from genred.clients import Subscriber
 from genred.clients.board import Board
 from support.music import music
-from support.processes import GENRED, LIGHT, daemon, eventually, genred, json_lines
+from support.processes import ANY_PORT, GENRED, LIGHT, daemon, eventually, genred, json_lines
 from support.sound import mp3
 
 
@@ -42,7 +42,7 @@ def test_a_dead_worker_is_replaced_and_disturbs_only_its_own_streams(over_http, 
 
 def test_workers_give_the_same_scores_as_one_engine(programme):
     def scores(workers):
-        options = [*LIGHT, "--unpaced", "--json", "--workers", workers, "--bind", "tcp://127.0.0.1:*"]
+        options = [*LIGHT, "--unpaced", "--json", "--workers", workers, *ANY_PORT]
         events = json_lines(genred("run", programme, programme, *options))
         return {(event["stream"], event["seq"]): event["scores"] for event in events if event["kind"] == "prediction"}
 

@@ -12,7 +12,7 @@ from genred.models import Classifier
 from support.models import model_named, musicnn_wheel, need_musicnn, without_musicnn
 from support.music import music
 from support.needs import data
-from support.processes import genred, json_lines, refusal
+from support.processes import ANY_PORT, genred, json_lines, refusal
 from support.sound import real, write
 
 
@@ -58,7 +58,7 @@ def test_the_tags_of_real_recordings():
 
 def test_the_daemon_publishes_the_classifiers_tags(tmp_path):
     song = write(tmp_path / "song.wav", music("dance", 10))
-    events = json_lines(genred("run", song, "-m", "musicnn", "--json", "--unpaced", "--bind", "tcp://127.0.0.1:*"))
+    events = json_lines(genred("run", song, "-m", "musicnn", "--json", "--unpaced", *ANY_PORT))
     expected = Classifier(model_named("musicnn")).feed(load(song), 16000)[-1].tags
     assert expected
     assert [event for event in events if event["kind"] == "prediction"][-1]["tags"] == pytest.approx(expected, abs=1e-3)

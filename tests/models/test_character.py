@@ -19,7 +19,7 @@ from genred.training.data import effects
 from support.models import model_named
 from support.music import music
 from support.needs import data
-from support.processes import LIGHT, genred, json_lines
+from support.processes import ANY_PORT, LIGHT, genred, json_lines
 from support.sound import write
 
 
@@ -144,7 +144,7 @@ def test_mood_glides_from_calm_to_loud_music_at_any_level(model):
 
 def test_the_daemon_and_classify_give_the_same_figures(tmp_path):
     path = write(tmp_path / "song.wav", groove(120, 30))
-    events = json_lines(genred("run", "--json", "--unpaced", "--bind", "tcp://127.0.0.1:*", *LIGHT, path))
+    events = json_lines(genred("run", "--json", "--unpaced", *ANY_PORT, *LIGHT, path))
     (track,), (whole,) = (
         [e for e in events if e["kind"] == "track"],
         json_lines(genred("classify", path, "--json", *LIGHT)),

@@ -15,10 +15,21 @@ from genred.features.musicnn import weights
 from genred.models.catalogue import locate_model
 from support.index import WHEEL, Index
 from support.models import musicnn_wheel, need_musicnn
-from support.processes import GENRED, accepts, daemon, eventually, free_port, genred, json_lines, refusal, running
+from support.processes import (
+    ANY_PORT,
+    GENRED,
+    accepts,
+    daemon,
+    eventually,
+    free_port,
+    genred,
+    json_lines,
+    refusal,
+    running,
+)
 
 NAME = "from genred.models import *; print(load_model().name)"
-UNPACED = ["--json", "--unpaced", "--bind", "tcp://127.0.0.1:*"]
+UNPACED = ["--json", "--unpaced", *ANY_PORT]
 
 
 @pytest.fixture

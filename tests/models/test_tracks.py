@@ -15,7 +15,7 @@ from genred.models.pipeline import listen
 from support.models import model_named
 from support.music import music
 from support.needs import data
-from support.processes import genred, json_lines
+from support.processes import ANY_PORT, genred, json_lines
 from support.sound import real, write
 
 
@@ -84,7 +84,7 @@ def test_any_split_and_any_company_give_the_same_tracks_and_labels(small_model, 
 
 def test_the_daemon_publishes_the_tracks_that_classify_finds(small_model, tmp_path):
     path = write(tmp_path / "show.wav", three_pieces())
-    events = json_lines(genred("run", path, "-m", small_model, "--unpaced", "--json", "--bind", "tcp://127.0.0.1:*"))
+    events = json_lines(genred("run", path, "-m", small_model, "--unpaced", "--json", *ANY_PORT))
     (line,) = json_lines(genred("classify", path, "-m", small_model, "--tracks", "--json"))
     fields = "track", "start", "end", "genre", "cut"
     published = [event for event in events if event["kind"] == "track"]

@@ -13,6 +13,7 @@ import zmq
 GENRED = [sys.executable, "-P", "-m", "genred.cli"]
 # For tests that do not care about the model: it is quick, and needs no download.
 LIGHT = ["--model", "light"]
+ANY_PORT = ["--bind", "tcp://127.0.0.1:*"]
 
 
 def genred(*arguments, code=0, **options):

@@ -8,7 +8,7 @@ from genred.training.recipe import load_recipe
 from genred.training.train import train
 from genred.training.workers import ALONE
 from support.music import music
-from support.processes import genred, json_lines
+from support.processes import ANY_PORT, genred, json_lines
 from support.sound import mp3, write
 
 COMBINATIONS = [
@@ -35,7 +35,7 @@ def test_live_scores_equal_offline_scores(combination, library, tmp_path):
     song = write(tmp_path / "song.mp3", mp3(music("garage", 20)))
     (tmp_path / "one.csv").write_text(f"path,genre\n{song},garage")
     (offline,) = evaluate_model(model, read_library([tmp_path / "one.csv"], ALONE), ALONE).outcomes
-    arguments = ["--json", "--unpaced", "--window", 60, "--bind", "tcp://127.0.0.1:*", "-m", tmp_path / "model.joblib"]
+    arguments = ["--json", "--unpaced", "--window", 60, *ANY_PORT, "-m", tmp_path / "model.joblib"]
     live = [event for event in json_lines(genred("run", song, *arguments)) if event["kind"] == "prediction"]
     assert offline.right
     assert live[-1]["scores"] == pytest.approx(offline.summary.scores, abs=1e-4)
