@@ -9,7 +9,6 @@ import pytest
 from scipy.signal import correlate
 
 from genred.audio.decode import load
-from genred.audio.folders import audio_files
 from genred.errors import AudioError
 from genred.models import classify_file, load_model
 from support.music import music
@@ -116,17 +115,6 @@ def test_a_playlist_posing_as_audio_opens_nothing_else(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(AudioError):
         load(write(tmp_path / "song.mp3", b"ffconcat version 1.0\nfile private.wav\n"))
-
-
-def test_folders_are_searched_in_order_without_clutter_or_loops(tmp_path):
-    for name in ("b/2.MP3", "b/cover.JPG", "a/deep/1.flac", "a/._1.flac", ".trash/3.mp3", "0", "notes.txt"):
-        write(tmp_path / name, b"x")
-    (tmp_path / "b/loop").symlink_to(tmp_path)
-    assert [path.relative_to(tmp_path).as_posix() for path in audio_files(tmp_path)] == [
-        "0",
-        "a/deep/1.flac",
-        "b/2.MP3",
-    ]
 
 
 @pytest.mark.parametrize("filler", [bytes, np.random.default_rng(0).bytes], ids=["zeros", "noise"])

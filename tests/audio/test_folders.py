@@ -28,3 +28,14 @@ def test_names_are_spelt_as_their_paths_are(folder, tmp_path, monkeypatch):
     write(tmp_path / "2.mp3", b"x")
     monkeypatch.chdir(tmp_path)
     assert list(audio_names(Path(folder))) == sorted(map(str, Path(folder).rglob("*.mp3")))
+
+
+def test_folders_are_searched_in_order_without_clutter_or_loops(tmp_path):
+    for name in ("b/2.MP3", "b/cover.JPG", "a/deep/1.flac", "a/._1.flac", ".trash/3.mp3", "0", "notes.txt"):
+        write(tmp_path / name, b"x")
+    (tmp_path / "b/loop").symlink_to(tmp_path)
+    assert [path.relative_to(tmp_path).as_posix() for path in audio_files(tmp_path)] == [
+        "0",
+        "a/deep/1.flac",
+        "b/2.MP3",
+    ]

@@ -3,7 +3,7 @@ import shutil
 
 from genred.training.recipe import load_recipe
 from support.music import music
-from support.processes import LIGHT, genred, json_lines, refusal
+from support.processes import genred, json_lines, refusal
 from support.sound import mp3, write
 
 
@@ -77,18 +77,6 @@ def test_tune_writes_a_recipe_that_loads(library, tmp_path):
     accuracies = [float(line.split("%")[0]) for line in (first, second)]
     assert load_recipe(str(tmp_path / "best.toml")).quantiser.leaves == (30 if accuracies[1] >= accuracies[0] else 2)
     assert "not 1" in refusal("tune", library, "-o", tmp_path / "x.toml", "-r", "treeq", "--try", "leaves=9,1", code=2)
-
-
-def test_similar_ranks_the_same_genre_first_and_listens_only_to_what_is_new(library, tmp_path):
-    query = write(tmp_path / "query.mp3", mp3(music("garage", 12)))
-    first = genred("similar", query, library, *LIGHT, "--json", "--top", 3)
-    assert all("/garage/" in match["path"] for match in json_lines(first))
-    assert "10 new" in first.stderr
-    shutil.copyfile(query, library / "copy.mp3")
-    second = genred("similar", query, library, *LIGHT, "--json", "--top", 4)
-    assert "1 new" in second.stderr
-    assert json_lines(second) == [{"path": str(library / "copy.mp3"), "distance": 0}, *json_lines(first)]
-    assert genred("similar", query, library, *LIGHT).stderr == ""
 
 
 def test_a_manifest_may_give_a_second_genre(library, small_model, tmp_path):

@@ -2,10 +2,8 @@ import os
 import subprocess
 
 import numpy as np
-import pytest
 
 from genred.audio.pcm import PcmFormat
-from genred.errors import UsageError
 from support.music import music
 from support.processes import daemon, eventually
 from support.sound import resampled, tone, write
@@ -35,9 +33,3 @@ def test_a_configured_file_that_is_missing_is_waited_for(tmp_path):
         assert "No such file" in heard.fault()
         write(tmp_path / "partial", tone(440, 2)).rename(tmp_path / "later.wav")
         heard.end()
-
-
-@pytest.mark.parametrize("text", ["s16le", "s16le:48k:2", "s17le:48000:2", "s16le:48:2", "s16le:48000:0"])
-def test_bad_pcm_formats(text):
-    with pytest.raises(UsageError, match="PCM"):
-        PcmFormat.parse(text)

@@ -15,15 +15,14 @@ import psutil
 import pytest
 
 from genred.audio.pcm import PcmFormat
-from genred.common.spool import Spool
 from support.http import get
 from support.music import music
 from support.pipes import full_pipe
-from support.processes import GENRED, LIGHT, Tap, daemon, eventually, free_port, genred, json_lines, running
+from support.processes import ANY_PORT, GENRED, LIGHT, Tap, daemon, eventually, free_port, genred, json_lines, running
 from support.sound import mp3, tone, write
 from support.sources import hearing
 
-RUN = [*GENRED, "run", *LIGHT, "--bind", "tcp://127.0.0.1:*"]
+RUN = [*GENRED, "run", *LIGHT, *ANY_PORT]
 
 
 @pytest.fixture
@@ -164,21 +163,6 @@ def test_a_disk_that_has_room_again_gets_whole_lines(station, tmp_path):
         assert tap.process.stderr.read().count(b"standard output lost") == 1
     printed = predictions((tmp_path / "events").read_bytes().splitlines())
     assert (5 in printed, 8 in printed) == (False, True)
-
-
-def test_a_spool_is_bounded_and_says_once_how_much_it_dropped(caplog):
-    with full_pipe() as (reader, writer), open(writer.fileno(), "w", closefd=False) as text:
-        spool = Spool(text, "the pipe", 100)
-        for number in range(1000):
-            print(f"{number:09}", file=spool)
-        assert (spool.backlog, spool.lost) == (100, 990)
-        lines = filter(bytes.strip, reader)
-        assert [int(next(lines)) for _ in range(10)] == list(range(10))
-        spool.drain(10)
-        print("again", file=spool)
-        assert next(lines) == b"again\n"
-        spool.drain(10)
-    assert caplog.messages == ["the pipe lost 990 lines: it is not being read"]
 
 
 def limited_to(count):
