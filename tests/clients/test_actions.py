@@ -86,10 +86,14 @@ def test_dead_air_of_changing_kinds_is_one_alarm(tmp_path):
         feed.change("pause", None, state="silence")
         time.sleep(0.2)
         feed.change("pause")
-        for state in ("silence", "noise") * 5:
-            feed.change("off", None, state=state)
-            time.sleep(0.2)
-        assert (tmp_path / "log").read_text() == "off dead\n"
+
+        def log_after_more_changes():
+            for state in ("silence", "noise") * 5:
+                feed.change("off", None, state=state)
+                time.sleep(0.2)
+            return (tmp_path / "log").read_text()
+
+        assert eventually(log_after_more_changes) == "off dead\n"
 
 
 def test_a_daemon_that_never_answers_is_unknown(tmp_path):
