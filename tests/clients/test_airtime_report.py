@@ -172,8 +172,8 @@ def test_a_quick_first_connection_is_counted_and_not_listed(tmp_path):
 
 
 def test_the_csv_of_shares_quotes_names_and_defuses_formulas(tmp_path):
-    path = history(tmp_path / "history.db", {"-radio": [(1_767_225_600, 900, 'folk, "world"', "")]})
-    (row,) = csv.DictReader(io.StringIO(run(path, "--csv").stdout))
+    path = history(tmp_path / "history.db", {"-radio": [(START, 900, 'folk, "world"', "")]})
+    (row,) = rows(path)
     assert (row["stream"], row["genre"], row["seconds"], row["share"]) == (
         "'-radio",
         'folk, "world"',

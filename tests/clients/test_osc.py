@@ -51,7 +51,6 @@ def test_a_real_osc_server_reads_the_state():
                 "ended": 7,
             }
             assert changes[2] == "removed"
-        server.shutdown()
 
 
 def test_a_missing_extra_says_what_to_install(tmp_path):

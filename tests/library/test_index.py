@@ -126,7 +126,7 @@ def test_results_that_went_unused_for_half_a_year_are_dropped(files, heard, monk
     assert heard == ["chamber.wav", "garage.wav", "chamber.wav"]
 
 
-def test_a_cache_that_is_full_or_cannot_be_made_costs_one_line(files, tmp_path):
+def test_a_cache_that_is_full_or_cannot_be_made_costs_one_line(files):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 

@@ -71,14 +71,14 @@ def test_folders_as_people_keep_them(tmp_path):
     ]
 
 
-def test_one_recording_in_two_genres_is_reported(library, capsys):
-    write(library / "garage/copy.mp3", (library / "chamber/5.mp3").read_bytes() + b"TAG" + bytes(125))
-    FeatureStore(Mfcc()).survey(read_library([library], ALONE), Workers(jobs=1, quiet=False))
-    assert "chamber/5.mp3 (chamber), " in capsys.readouterr().err
-
-
 def loud():
     return Workers(jobs=1, quiet=False)
+
+
+def test_one_recording_in_two_genres_is_reported(library, capsys):
+    write(library / "garage/copy.mp3", (library / "chamber/5.mp3").read_bytes() + b"TAG" + bytes(125))
+    FeatureStore(Mfcc()).survey(read_library([library], ALONE), loud())
+    assert "chamber/5.mp3 (chamber), " in capsys.readouterr().err
 
 
 def tagged(path, genre, artist=None):
@@ -246,7 +246,7 @@ def test_a_folder_given_one_level_too_deep_is_pointed_out(tmp_path, capsys):
     with pytest.raises(UsageError, match="if 'Ann' is their genre, give the folder above"):
         read_library([tmp_path / "Techno/Ann"], ALONE)
     assert [clip.genre for clip in read_library([tmp_path / "Techno"], ALONE, genre_from_tags=False)] == ["ann", "bob"]
-    assert [clip.genre for clip in read_library([tmp_path / "Polka"], Workers(jobs=1, quiet=False))] == ["ann", "bob"]
+    assert [clip.genre for clip in read_library([tmp_path / "Polka"], loud())] == ["ann", "bob"]
     assert "if 'Polka' is the genre" in capsys.readouterr().err
 
 
