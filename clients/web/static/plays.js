@@ -53,7 +53,6 @@ function draw() {
   if (content === drawn) return;
   drawn = content;
   const focused = document.activeElement.dataset.start;
-  table.classList.toggle("dated", withDate);
   table.tBodies[0].replaceChildren(...(data?.plays ?? []).map((play) => row(play, data, withDate)));
   [...table.querySelectorAll("button")].find((button) => button.dataset.start === focused)?.focus({ preventScroll: true });
 }
