@@ -7,17 +7,21 @@ import sys
 import tempfile
 from pathlib import Path
 
+from harness import ANY_PORT, GENRED
+
 STREAMS = 12
 
 
 def run(recording, *options):
     """CPU seconds, peak megabytes, seconds of audio, and tracks."""
-    command = [sys.executable, "-P", "-m", "genred.cli", "run", "--unpaced", "--json", "--model", "light"]
-    command += ["--workers", "1", "--bind", "tcp://127.0.0.1:*", *options, *[recording] * STREAMS]
+    command = [*GENRED, "run", "--unpaced", "--json", "--model", "light", "--workers", "1", *ANY_PORT]
+    command += [*options, *[recording] * STREAMS]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as daemon:
         kinds = [json.loads(line)["kind"] for line in daemon.stdout]
-        usage = os.wait4(daemon.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, kinds.count("prediction") / 2, kinds.count("track")
+        _, status, usage = os.wait4(daemon.pid, 0)
+    if status:
+        sys.exit("the daemon failed; check the file")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, kinds.count("prediction") / 2, kinds.count("track")
 
 
 if __name__ == "__main__":

@@ -74,13 +74,13 @@ def excerpt(clip, folder):
 
 
 def run_draws(recipe, draws, training):
-    recordings = FeatureStore(recipe.front_end)
-    survey = recordings.survey(list(dict.fromkeys(clip for draw in draws for clips in draw for clip in clips)), workers)
+    store = FeatureStore(recipe.front_end)
+    survey = store.survey(list(dict.fromkeys(clip for draw in draws for clips in draw for clip in clips)), workers)
     splits = []
     for draw in draws:
         kept = [clip for clips in draw for clip in clips[:training] if clip.path not in survey.skipped]
         splits.append(Split(kept, np.arange(len(kept)), [clip for clips in draw for clip in clips[TRAINING:]]))
-    outcomes = run_splits(recipe, recordings, survey, splits, workers)
+    outcomes = run_splits(recipe, store, survey, splits, workers)
     size = len(outcomes) // DRAWS
     return [measure(Evaluation("", "", block)) for block in in_blocks(outcomes, size)]
 

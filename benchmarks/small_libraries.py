@@ -25,8 +25,8 @@ arguments = parser.parse_args()
 recipe, workers = load_recipe(arguments.recipe), Workers()
 library = [replace(clip, artist="") for clip in read_manifest(DATA / "gtzan/manifest.csv") if clip.split != "excluded"]
 scored = [clip for clip in library if clip.split == ("valid" if arguments.validate else "test")]
-recordings = FeatureStore(recipe.front_end)
-survey = recordings.survey(library, workers)
+store = FeatureStore(recipe.front_end)
+survey = store.survey(library, workers)
 pool = [clip for clip in survey.musical if clip.split != "test" and clip not in scored]
 genres = sorted({clip.genre for clip in pool})
 
@@ -38,7 +38,7 @@ for genre_count, clip_count, draws in ((10, 5, 2), (10, 10, 2), (3, 5, 10), (3, 
         chosen = random.permutation(genres)[:genre_count]
         clips = [c for genre in chosen for c in random.permutation([c for c in pool if c.genre == genre])[:clip_count]]
         splits.append(Split(clips, np.arange(len(clips)), scored))
-    outcomes = run_splits(recipe, recordings, survey, splits, workers)
+    outcomes = run_splits(recipe, store, survey, splits, workers)
     known = np.array([clip.genre in {c.genre for c in split.training} for split in splits for clip in scored])
     right = np.array([outcome.right for outcome in outcomes])
     named = np.array([outcome.summary.genre is not None for outcome in outcomes])

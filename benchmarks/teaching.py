@@ -25,8 +25,8 @@ CLIPS, DRAWS = 10, 5
 
 
 def is_right(model, clips):
-    recordings = FeatureStore(model.front_end)
-    vectors = [model.vectors(recordings.get(clip.path).music) for clip in clips]
+    store = FeatureStore(model.front_end)
+    vectors = [model.vectors(store.get(clip.path).music) for clip in clips]
     scores = model.assess(np.array([each.sum(axis=0) for each in vectors]), np.array(list(map(len, vectors))))[0]
     return np.array([model.labels[top] == clip.genre for top, clip in zip(scores.argmax(axis=1), clips, strict=True)])
 
