@@ -35,13 +35,17 @@ def label_order(label: Label) -> tuple[int, bool, str]:
 
 
 class Station(NamedTuple):
-    """A stream, and the time that a report on it covers."""
+    """A stream, and the time that a report on it covers.
+
+    If that is `from_the_first` observation, it includes a play that was already under way then.
+    """
 
     id: int
     daemon: str
     name: str
     start: float
     end: float
+    from_the_first: bool = False
 
 
 def streams(database: sqlite3.Connection, names: Sequence[str]) -> list[tuple[int, str, str]]:
@@ -77,7 +81,7 @@ def stations(
             its_start = first if start is None else start
             its_end = last if end is None else min(end, max(last, time.time()))
             if its_start < its_end:
-                found.append(Station(number, daemon, name, its_start, its_end))
+                found.append(Station(number, daemon, name, its_start, its_end, from_the_first=start is None))
     return found
 
 
@@ -197,7 +201,8 @@ def title_counts(database: sqlite3.Connection, station: Station) -> Counter[str]
         # As one JSON array, which takes half as long as a row for each play or a GROUP BY.
         query = """
             SELECT json_group_array(title) FROM plays WHERE stream = ? AND start >= ? AND start < ? AND title != ''"""
-        (titles,) = database.execute(query, (station.id, station.start, station.end)).fetchone()
+        since = -math.inf if station.from_the_first else station.start
+        (titles,) = database.execute(query, (station.id, since, station.end)).fetchone()
         counts.update(json.loads(titles))
         query = "SELECT coalesce(min(start), ?) FROM plays WHERE stream = ?"
         (first_play,) = database.execute(query, (math.inf, station.id)).fetchone()

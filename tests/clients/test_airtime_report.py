@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from genred.clients.history import queries, report, store
-from support.history import broadcast, record
+from support.history import broadcast, in_order, record, track
 from support.processes import genred, refusal
 from support.reports import history
 
@@ -129,6 +129,13 @@ def test_the_lists_of_outages_and_titles(stations):
     assert run(stations, "--outages", "--stream", "late").stdout == "Outages\nNone.\n"
     assert "choose one" in refusal("report", "--db", stations, "--outages", "--titles", code=2)
     assert "text or --csv" in refusal("report", "--db", stations, "--titles", "--html", "x.html", code=2)
+
+
+def test_a_song_that_was_under_way_when_recording_began_has_its_title_counted(tmp_path):
+    seen = broadcast(START, [("unseen", 10), ("jazz", 50), ("speech", 20)], "A - B")
+    path = record(tmp_path / "history.db", in_order(*seen, track(START, 0, 60, "jazz", title="A - B")))
+    assert [(row["title"], row["plays"]) for row in rows(path, "--titles")] == [("A - B", "1")]
+    assert rows(path, "--titles", "--from", "2026-01-01T00:00:05") == []
 
 
 def test_an_outage_has_the_cause_that_the_daemon_gave(tmp_path):
