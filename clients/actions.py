@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from ..common.environment import user_environment
 from ..common.figures import figure
+from ..common.genres import genre_key
 from ..common.text import printable
 from .board import Board, Key, Row
 from .conditions import Condition
@@ -60,8 +61,8 @@ class Actions:
         on_end: str | None = None,
     ) -> None:
         self._command, self._dwell, self._conditions, self._on_end = command, dwell, conditions, on_end
-        self._only = {label.lower() for label in only}
-        self._label_check = LabelCheck(self._only)
+        self._only = set(map(genre_key, only))
+        self._label_check = LabelCheck([label.lower() for label in only])
         self._board = Board()
         self._streams: dict[Key, _StreamState] = {}
         self._busy: set[Key] = set()
@@ -100,7 +101,7 @@ class Actions:
         return stream.label if self._only else _ANY_LABEL
 
     def _wants(self, trigger: str | None) -> bool:
-        return bool(trigger and (not self._only or trigger.lower() in self._only))
+        return bool(trigger and (not self._only or genre_key(trigger) in self._only))
 
     def _advance(self, key: Key, stream: _StreamState, now: float) -> bool:
         """Returns whether there is more to do for this stream."""

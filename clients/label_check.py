@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterable
 from typing import get_args
 
+from ..common.genres import genre_key
 from ..common.text import printable
 from ..protocol import Health, State
 from .board import Row
@@ -17,11 +18,16 @@ _OTHER_LABELS += ["unknown", DEAD]
 _LEAST_SECONDS, _MOST_SECONDS = 2.0, 60.0
 
 
+def _without(names: Iterable[str], labels: Iterable[str]) -> set[str]:
+    keys = set(map(genre_key, labels))
+    return {name for name in names if genre_key(name) not in keys}
+
+
 class LabelCheck:
-    """Warns once of each of the lower-case `names` that none of the streams' models gives."""
+    """Warns once of each of the lower-case `names` that none of the streams' models gives, in any spelling."""
 
     def __init__(self, names: Collection[str]) -> None:
-        self._unmatched = set(names) - set(_OTHER_LABELS)
+        self._unmatched = _without(names, _OTHER_LABELS)
         self._genres: set[str] = set()
         self._tags: set[str] = set()
         self._models: set[tuple[str, str]] = set()
@@ -36,7 +42,7 @@ class LabelCheck:
                 self._genres.update(map(str.lower, row.scores))
                 self._tags.update(map(str.lower, row.tags))
                 self._models.add((row.daemon, row.model))
-        self._unmatched -= self._genres
+        self._unmatched = _without(self._unmatched, self._genres)
         if not self._genres:
             return
         if self._first_scores is None:

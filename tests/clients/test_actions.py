@@ -158,6 +158,10 @@ def test_a_new_genre_runs_the_command_again_only_if_it_was_asked_for(play):
     assert play(seconds, "energy>0.7", only=["jazz", "rock"]) == ["on 0", "on 1", "off 2", "on 4"]
 
 
+def test_a_genre_may_be_spelt_as_in_a_files_tag(play):
+    assert play([{"genre": "jazz"}, {"genre": "hiphop"}, {"genre": "jazz"}], only=["Hip-Hop"]) == ["on 1", "off 2"]
+
+
 def test_dead_air_ends_whatever_follows_it(play):
     seconds = [{"state": "silence"}] * 3 + [{"genre": "jazz"}, {"state": "speech"}, {"genre": "rock"}]
     assert play(seconds, only=["dead"], dwell=2) == ["on 2", "off 5"]
