@@ -52,5 +52,5 @@ def _describe(outcome: Outcome) -> str:
         f"{field} {old[field]} -> {text}" if field in old else f"{field} {text}" for field, text in changes.items()
     ]
     if "genre" not in changes:
-        parts.insert(0, f"keeps {old['genre']}" if "genre" in old else "genre unsure")
+        parts.insert(0, f"keeps {old['genre']}" if "genre" in old else "no genre (unsure)")
     return ", ".join(parts)

@@ -21,7 +21,7 @@ def debrief_training(predictions: Predictions) -> str:
             "No files could be held out, so nothing was measured. `genred evaluate --model` scores it on other files."
         )
     right, total = sum(predictions.right), len(predictions.clips)
-    lines = [f"Of {total} files, each held out from training in turn, it was right for {right} ({right / total:.0%})."]
+    lines = [f"In cross-validation, it was right for {right} of {total} files ({right / total:.0%})."]
     if total < _FEW_FILES:
         lines.append("So few files give only a rough figure.")
     counts = _right_by_genre(predictions)
@@ -53,7 +53,7 @@ def debrief_teaching(taught: Taught) -> str:
             "A model that is trained now learns better, and tells."
         )
     else:
-        lines.append(f"On the clips that were held out when the model was trained, it loses {100 * lost:.1f} points.")
+        lines.append(f"Accuracy on the other genres falls by {100 * lost:.1f} points, on held-out training clips.")
     return "\n".join(map(printable, (*lines, *_confusions(after), *_mislabelled(after, unlearnt=weak))))
 
 

@@ -71,11 +71,17 @@ class Workers:
     ) -> Iterator[Result]:
         """`work(item)` for each item, in order. The `preload` modules are imported while the workers are busy."""
         items = list(items)
+        is_shown = items and not self.quiet and _console().is_terminal
         # The progress bar has a thread, so it starts only after the processes have been forked.
-        with self._start(partial(_on_one_thread, work), items) as results:
+        with (
+            self._start(partial(_on_one_thread, work), items) as results,
+            _progress_bar(title, len(items)) if is_shown else nullcontext(lambda: None) as advance,
+        ):
             for module in preload:
                 import_module(module)
-            yield from results if self.quiet else _with_progress(results, len(items), title)
+            for result in results:
+                advance()
+                yield result
 
     def run(self, tasks: Sequence[Callable[[], Any]], title: str) -> Iterator[Any]:
         """The result of each call, in order."""
@@ -98,15 +104,14 @@ class Workers:
 ALONE = Workers(jobs=1)
 
 
-def _with_progress(results: Iterator[Result], count: int, title: str) -> Iterator[Result]:
-    if not _console().is_terminal:
-        yield from results
-        return
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+@contextmanager
+def _progress_bar(title: str, count: int) -> Iterator[Callable[[], None]]:
+    """Gives the call that advances it. It shows a percentage, since an item may be a clip or a block of them."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=_console(), transient=True, redirect_stdout=False) as progress:
-        yield from progress.track(results, count, description=title)
+        yield partial(progress.advance, progress.add_task(title, total=count))
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def test_the_command_corrects_a_genre_in_another_spelling_and_says_what_changed(
     assert "Corrected hiphop: 5 of its 5 files are right when held out. Before, 0 were." in result.stdout
     assert "Added chamber: 5 of its 5 files are right when held out. Before, they were taken for " in result.stdout
     assert "Added polka. It was not measured: that takes two files, by different artists." in result.stdout
-    assert float(re.search(r"it loses (\S+) points", result.stdout)[1]) < 2
+    assert float(re.search(r"falls by (\S+) points", result.stdout)[1]) < 2
     assert "1.mp3: not audio" in result.stderr
     assert json.loads(genred("model", "info", model, "--json").stdout)["labels"][17:] == ["chamber", "polka"]
     assert classify_file(write(tmp_path / "new.wav", music("garage", 20)), model).genre == "hiphop"
@@ -97,7 +97,7 @@ def test_training_ends_with_its_accuracy_its_confusions_and_the_misfiled(tmp_pat
     folder = write_library(tmp_path / "library", GENRES)
     write(folder / "chamber/stray.wav", music("garage", 12, seed=9))
     words = genred("train", folder, "-o", tmp_path / "mine.joblib", "--recipe", "light", "--set", "copies=0").stdout
-    assert "Of 16 files, each held out from training in turn, it was right for 15 (94%)." in words
+    assert "In cross-validation, it was right for 15 of 16 files (94%)." in words
     assert "chamber with garage, in 1 of 6 files" in words
     assert re.findall(r"(\w+\.\w+): labelled (\w+), sounds like (\w+)", words) == [("stray.wav", "chamber", "garage")]
 
