@@ -9,7 +9,6 @@ import numpy as np
 from harness import DATA, markdown
 
 from genred.audio.decode import load
-from genred.common.blocks import in_blocks
 from genred.common.units import RATE
 from genred.training.data.feature_store import FeatureStore
 from genred.training.data.library import read_library
@@ -80,9 +79,7 @@ def run_draws(recipe, draws, training):
     for draw in draws:
         kept = [clip for clips in draw for clip in clips[:training] if clip.path not in survey.skipped]
         splits.append(Split(kept, np.arange(len(kept)), [clip for clips in draw for clip in clips[TRAINING:]]))
-    outcomes = run_splits(recipe, store, survey, splits, workers)
-    size = len(outcomes) // DRAWS
-    return [measure(Evaluation("", "", block)) for block in in_blocks(outcomes, size)]
+    return [measure(Evaluation("", "", each.outcomes)) for each in run_splits(recipe, store, survey, splits, workers)]
 
 
 def charami(folder):

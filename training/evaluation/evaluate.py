@@ -49,6 +49,13 @@ class Outcome(NamedTuple):
         return any(map(self.clip.accepts, self.ranking[:1]))
 
 
+class SplitResult(NamedTuple):
+    """An outcome for each held-out clip of one split, in order, and the vocabulary that was fitted for it."""
+
+    outcomes: list[Outcome]
+    vocabulary: Vocabulary
+
+
 @dataclass
 class Evaluation:
     """`learning_curve` maps a mean number of training clips to the accuracy that they gave.
@@ -154,7 +161,8 @@ def evaluate_recipe(
     splits, method = plan.divide(clips, survey, workers)
     if vocabularies:
         splits = [split._replace(vocabulary=its) for split, its in zip(splits, vocabularies, strict=True)]
-    outcomes, vocabularies = _run_splits(recipe, store, survey, splits, workers)
+    results = run_splits(recipe, store, survey, splits, workers)
+    outcomes, vocabularies = _pooled(results), [result.vocabulary for result in results]
     evaluation = Evaluation(
         recipe.name, method, outcomes, settings=recipe.model_dump(mode="json"), vocabularies=vocabularies
     )
@@ -162,7 +170,7 @@ def evaluate_recipe(
     if learning_curve:
         for share in _CURVE_SHARES:
             smaller = [_shrunk(split, share, recipe.fitting.seed) for split in splits]
-            outcomes = run_splits(uncalibrated(recipe), store, survey, smaller, workers)
+            outcomes = _pooled(run_splits(uncalibrated(recipe), store, survey, smaller, workers))
             evaluation.learning_curve[_mean_size(smaller)] = Evaluation("", "", outcomes).accuracy
         evaluation.learning_curve[_mean_size(splits)] = evaluation.accuracy
     return evaluation
@@ -175,14 +183,8 @@ def uncalibrated(recipe: Recipe) -> Recipe:
 
 def run_splits(
     recipe: Recipe, store: FeatureStore, survey: Survey, splits: Sequence[Split], workers: Workers
-) -> list[Outcome]:
+) -> list[SplitResult]:
     """Fit a model on each split's training clips, and score its held-out ones."""
-    return _run_splits(recipe, store, survey, splits, workers)[0]
-
-
-def _run_splits(
-    recipe: Recipe, store: FeatureStore, survey: Survey, splits: Sequence[Split], workers: Workers
-) -> tuple[list[Outcome], list[Vocabulary]]:
     cache_augmentations(
         recipe, store, list(dict.fromkeys(clip for split in splits for clip in split.training)), workers
     )
@@ -192,7 +194,11 @@ def _run_splits(
     parts = list(workers.map(partial(work, ALONE), splits[:-1] if spread_last else splits, f"Fitting {recipe.name}"))
     if spread_last:
         parts.append(work(workers, splits[-1]))
-    return _once_a_track([each for outcomes, _ in parts for each in outcomes]), [vocabulary for _, vocabulary in parts]
+    return parts
+
+
+def _pooled(results: Sequence[SplitResult]) -> list[Outcome]:
+    return _once_a_track([outcome for result in results for outcome in result.outcomes])
 
 
 def _once_a_track(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -204,12 +210,11 @@ def _once_a_track(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return list(unique.values())
 
 
-def _fit_and_judge(
-    recipe: Recipe, store: FeatureStore, survey: Survey, workers: Workers, split: Split
-) -> tuple[list[Outcome], Vocabulary]:
+def _fit_and_judge(recipe: Recipe, store: FeatureStore, survey: Survey, workers: Workers, split: Split) -> SplitResult:
     require_genres(split.training, fewest=1)
     model = fit(recipe, store, split.training, split.groups, workers, split.vocabulary)
-    return _judge_many(model, store, survey, split.held_out, workers), Vocabulary(model.projection, model.quantiser)
+    outcomes = _judge_many(model, store, survey, split.held_out, workers)
+    return SplitResult(outcomes, Vocabulary(model.projection, model.quantiser))
 
 
 def _shrunk(split: Split, share: float, seed: int) -> Split:
