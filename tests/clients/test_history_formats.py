@@ -41,7 +41,7 @@ START = int(time.time()) - 3600
 AS_A_USER = """
 import os, pathlib, sys, zoneinfo, encodings.idna, concurrent.futures.thread
 import genred.cli.report, genred.cli.web, genred.clients.history.airtime_page, genred.clients.web.server
-import genred.common.system
+import genred.common.system, zmq.asyncio
 from genred.cli.main import main
 from genred.clients.history import store
 if os.getuid() == 0:
