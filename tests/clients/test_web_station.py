@@ -12,6 +12,7 @@ from support.history import played
 from support.http import get
 from support.processes import eventually, free_endpoint
 from support.publishing import Feed
+from support.pulse import Room
 from support.web import ARABIC, CUT_OFF, MARKUP, MORNING, MORNING_VIEW, morning, phone, site
 
 
@@ -171,8 +172,16 @@ def test_a_page_in_a_frame_offers_no_correction(page, port):
     expect(frame.locator("form")).to_be_hidden()
 
 
-def test_firefox_shows_plays_and_corrects(tmp_path):
-    with Feed() as feed, site(feed.endpoint, *morning(tmp_path)) as port, firefox() as tab:
+@pytest.fixture
+def tab():
+    with Room() as room:
+        room.start()
+        with firefox(room.env) as opened:
+            yield opened
+
+
+def test_firefox_shows_plays_and_corrects(tab, tmp_path):
+    with Feed() as feed, site(feed.endpoint, *morning(tmp_path)) as port:
         feed.await_subscriber()
         feed.hear()
         tab.open(f"http://127.0.0.1:{port}/?day=2024-03-01", width=360)
@@ -184,13 +193,34 @@ def test_firefox_shows_plays_and_corrects(tmp_path):
         eventually(lambda: tab.texts("#plays .title") == ["Björk - Jóga"])
         assert tab.evaluate(CUT_OFF) == []
         tab.click("#plays td button")
-        eventually(lambda: tab.evaluate("Math.round(document.querySelector('audio').duration)") == 20)
+        eventually(lambda: tab.evaluate("document.querySelector('audio').currentTime") > 0.5)
+        assert tab.evaluate("Math.round(document.querySelector('audio').duration)") == 20
+        assert tab.texts("#no-excerpt") == [""]
         tab.click("#correction")
         tab.type("polka")
         tab.click("#save")
         eventually(lambda: tab.texts("#plays .genre") == ["polka corrected"])
         assert tab.evaluate(CUT_OFF) == []
     assert [path.parent.name for path in tmp_path.rglob("*.mp3")] == ["polka"]
+
+
+def test_firefox_with_no_sound_output_says_so(port):
+    with Room() as dead_room, firefox(dead_room.env | {"ALSA_CONFIG_PATH": "/dev/null"}) as tab:
+        tab.open(f"http://127.0.0.1:{port}/?daemon=host&stream=radio&search=bjork", width=360)
+        tab.click("#plays td button")
+        eventually(lambda: "sound output" in tab.texts("#no-excerpt")[0])
+
+
+def test_a_late_message_moves_no_button(page, port):
+    requests = []
+    page.route("**/api/excerpt?*", lambda route: requests.append(route))
+    page.goto(f"http://127.0.0.1:{port}/?daemon=host&stream=radio&search=bjork")
+    page.click("#plays td button")
+    eventually(lambda: page.is_visible("#save") and requests)
+    before = page.locator("#save").bounding_box()
+    requests[0].fulfill(status=404)
+    expect(page.locator("#no-excerpt")).to_contain_text("dropped for the size limit")
+    assert page.locator("#save").bounding_box() == before
 
 
 def test_an_outage_too_brief_to_list_is_not_denied(page, port, tmp_path):

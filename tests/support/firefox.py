@@ -60,7 +60,7 @@ class Tab:
 
 
 @contextmanager
-def firefox():
+def firefox(env):
     async def connect():
         session = aiohttp.ClientSession()
         return session, await session.ws_connect(f"ws://127.0.0.1:{port}/session", max_msg_size=0)
@@ -70,7 +70,7 @@ def firefox():
         lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in _PREFERENCES.items())
         Path(profile, "user.js").write_text("".join(lines))
         command = [program("firefox-esr"), "--headless", "--profile", profile, "--remote-debugging-port", port]
-        with running(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+        with running(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
             eventually(lambda: accepts(port), timeout=90)
             session, socket = runner.run(connect())
             try:

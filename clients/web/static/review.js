@@ -72,7 +72,11 @@ form.onsubmit = async (event) => {
 };
 
 correction.oninput = markChoice;
-audio.onerror = () => dialog.open && setText(noExcerpt, "The excerpt cannot be played. It may have been dropped for the size limit.");
+audio.onerror = () => {
+  // Firefox reports a missing sound output as an error too, once the excerpt has loaded.
+  const cause = audio.duration ? "Check this device's sound output." : "It may have been dropped for the size limit.";
+  if (dialog.open) setText(noExcerpt, `The excerpt cannot be played. ${cause}`);
+};
 find("#close").onclick = () => dialog.close();
 dialog.onclose = () => {
   if (dialog.open) return; // the event comes late, and another play may be shown by now
