@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from ..common.units import HOP_SECONDS, Array
+from .banded import BandedMatrix
 from .batch import Batch
 from .frames import magnitudes, matmul
 from .timbre import FLOOR, FRAMES_A_HOP, envelopes, mel_change, mel_power, onsets
@@ -29,6 +30,7 @@ _OF_AUTOCORRELATION = (1 / 8, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 1, 4 / 3, 3 / 2
 _OF_SPECTRUM = (1 / 2, 1, 3 / 2, 2, 3, 4)
 # Without it, the faint ripple of a held chord would count as much as a drum.
 _FAINTEST = 0.01
+_BINS_A_BLOCK = 72
 
 
 @cache
@@ -67,12 +69,13 @@ def _resampler(multiples: tuple[float, ...], size: int, *, is_lag: bool) -> Arra
 
 
 @cache
-def _matrices() -> tuple[Array, Array, Array]:
+def _matrices() -> tuple[BandedMatrix, BandedMatrix, Array]:
     """The two resamplers, and (tempos, multiples) indices into their joined outputs."""
     lags = _resampler(_OF_AUTOCORRELATION, _LAGS, is_lag=True)
     spectrum = 4 * _resampler(_OF_SPECTRUM, _SPECTRUM_BINS, is_lag=False)
     of_lags, of_spectrum = (_shifts(each) - _shifts(each)[0] for each in (_OF_AUTOCORRELATION, _OF_SPECTRUM))
-    return lags, spectrum, np.arange(len(TEMPOS))[:, None] + np.concatenate((of_lags, lags.shape[1] + of_spectrum))
+    indices = np.arange(len(TEMPOS))[:, None] + np.concatenate((of_lags, lags.shape[1] + of_spectrum))
+    return BandedMatrix(lags, _BINS_A_BLOCK), BandedMatrix(spectrum, _BINS_A_BLOCK), indices
 
 
 def tempogram(curves: Array) -> Array:
@@ -87,7 +90,7 @@ def tempogram(curves: Array) -> Array:
     units = np.repeat(np.array([1, means[-BANDS:].mean() + FLOOR], np.float32), (BANDS, 2 * BANDS))
     spectrum /= (np.sqrt(np.vecdot(spectrum, spectrum)) + _FAINTEST * units)[:, None]
     autocorrelation = np.fft.irfft(np.square(spectrum).astype(np.complex64), norm="forward")
-    parts = autocorrelation[:, :_LAGS] @ to_lags, spectrum[:, :_SPECTRUM_BINS] @ to_spectrum
+    parts = to_lags.apply(autocorrelation[:, :_LAGS]), to_spectrum.apply(spectrum[:, :_SPECTRUM_BINS])
     return np.ascontiguousarray(np.concatenate(parts, axis=1).T)
 
 

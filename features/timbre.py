@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..common.units import RATE, Array
+from .banded import BandedMatrix
 from .batch import Batch
 from .frames import matmul, power_spectrum, spectrum
 from .mfcc import cosine_basis, mel_filters
@@ -36,13 +37,13 @@ def _mel_groups() -> Array:
 
 
 @cache
-def _mels_and_octaves() -> Array:
-    return np.hstack((mel_filters(_SIZE, _MELS, 30.0, 7500.0), band_means(_SIZE, _OCTAVES)))
+def _mels_and_octaves() -> BandedMatrix:
+    return BandedMatrix(np.hstack((mel_filters(_SIZE, _MELS, 30.0, 7500.0), band_means(_SIZE, _OCTAVES))), width=16)
 
 
 def _band_power(batch: Batch) -> Array:
-    """(streams, frames, mels + octaves). One product reads the spectrum once for both."""
-    power = matmul(batch.shared(power_spectrum, *FRAME), _mels_and_octaves())
+    """(streams, frames, mels + octaves)."""
+    power = _mels_and_octaves().apply(batch.shared(power_spectrum, *FRAME))
     power += FLOOR**2
     return power
 

@@ -9,8 +9,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ...common.units import HOP, RATE, Array
+from ..banded import BandedMatrix
 from ..batch import Batch
-from ..frames import magnitudes, matmul, raw_frames, sliding
+from ..frames import magnitudes, raw_frames, sliding
 from ..front_end import FrontEndBase
 from ..rows import mean_over_frames
 from ..texture import Texture
@@ -36,7 +37,7 @@ _QUIETEST_POWER = 1e-10
 
 
 @cache
-def _matrices() -> tuple[Array, Array]:
+def _matrices() -> tuple[Array, BandedMatrix]:
     """A periodic Hann taper, and Slaney's mel filters: linear below 1 kHz, and of equal area."""
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / step, MELS + 2)
@@ -44,13 +45,14 @@ def _matrices() -> tuple[Array, Array]:
     hertz = np.fft.rfftfreq(_SIZE, 1 / RATE)[:, None]
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]
     triangles = np.maximum(0, np.minimum((hertz - low) / (centre - low), (high - hertz) / (high - centre)))
-    return np.hanning(_SIZE + 1)[:-1].astype(np.float32), (triangles * 2 / (high - low) * _SIZE**2).astype(np.float32)
+    filters = (triangles * 2 / (high - low) * _SIZE**2).astype(np.float32)
+    return np.hanning(_SIZE + 1)[:-1].astype(np.float32), BandedMatrix(filters, width=16)
 
 
 def log_mel(frames: Array, power_gain: Array | float = 1.0) -> Array:
     window, filters = _matrices()
     spectrum = magnitudes(frames * window)
-    mels = matmul(np.square(spectrum, out=spectrum), filters)
+    mels = filters.apply(np.square(spectrum, out=spectrum))
     mels *= 10_000 * power_gain
     mels += 1
     np.log(mels, out=mels)  # several times faster than log10
