@@ -31,8 +31,6 @@ SECTIONS = {
     "Models": ("train", "evaluate", "tune", "model"),
 }
 _INTERRUPTED, _TERMINATED = 130, 143
-# Collecting while the libraries load finds nothing, and takes a tenth of the start-up.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Commands(click.Group):
@@ -86,7 +84,6 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         set_default(variable, "1")
     settle_allocator()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # unwinding stops worker processes too
     arguments = sys.argv[1:]

@@ -1,6 +1,7 @@
 """Keeping a process's memory quick to get and flat over months."""
 
 import ctypes
+import gc
 import time
 from contextlib import suppress
 
@@ -11,14 +12,18 @@ _ALLOCATOR = (
     ("MALLOC_MMAP_THRESHOLD_", -3, 16 << 20),
     ("MALLOC_TRIM_THRESHOLD_", -1, 32 << 20),
 )
+# Collecting finds next to nothing. At the default of 700 it takes a tenth of the start-up, and with hundreds of streams
+# a full collection stops an engine for 60 ms every 20 s.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def settle_allocator() -> None:
-    """Have glibc reuse freed memory, here and in genred's own child processes.
+    """Collect cycles seldom, and have glibc reuse freed memory, which child processes inherit.
 
-    Left alone, it gives threads up to eight arenas a core, each of which hoards its own, and it maps and faults in
+    Left alone, glibc gives threads up to eight arenas a core, each of which hoards its own, and it maps and faults in
     every large temporary array afresh.
     """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for variable, option, value in _ALLOCATOR:
         if set_default(variable, str(value)):
             with suppress(AttributeError, OSError):  # another C library

@@ -3,6 +3,7 @@
 import sys
 from multiprocessing.connection import Connection
 
+from ..common.allocator import settle_allocator
 from ..common.system import exit_at_once, start_logging
 from .engine import Engine
 from .internal_errors import log_internal_error, log_uncaught_errors
@@ -11,6 +12,7 @@ from .scheduling import schedule_worker
 if __name__ == "__main__":
     descriptor, number, workers = map(int, sys.argv[1:])
     schedule_worker(number, workers)
+    settle_allocator()
     start_logging()
     log_uncaught_errors()
     # The link stays open until the log is written, since the daemon kills a worker whose link has closed.
