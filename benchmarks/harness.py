@@ -1,6 +1,8 @@
 """What the benchmarks share: their audio, and how a process is measured."""
 
+import compileall
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -13,10 +15,15 @@ from typing import NamedTuple
 import av
 import psutil
 
+import genred
+
 DATA = Path(os.environ.get("GENRED_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
 GENRED = [str(Path(sys.executable).with_name("genred"))]
 ANY_PORT = ["--bind", "tcp://127.0.0.1:*"]
 BYTES_A_SECOND = 16_000
+
+# Installing compiles the package. A checkout that may not write bytecode would be compiled again at every start.
+compileall.compile_dir(genred.__path__[0], quiet=1, rx=re.compile(r"/\.venv"))
 
 
 class Cost(NamedTuple):
