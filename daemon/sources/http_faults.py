@@ -16,7 +16,7 @@ FAULTS = (HTTPError, OSError, http.client.HTTPException, ValueError)
 _ADVICE = {
     401: "check the user name and password",
     403: "it refuses this listener; it may want a Referer or User-Agent header",
-    404: "check the address",
+    404: "the station may be off air, or the address wrong",
 }
 
 
