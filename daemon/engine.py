@@ -20,7 +20,7 @@ from ..models.catalogue import adopt_weights
 from ..models.model import Model
 from ..models.pipeline import admit, follow
 from ..protocol import Event, Status
-from .inlet import Inlet
+from .inlet import BLOCK_HOPS, Inlet
 from .settings import KeepSettings, StreamSettings
 from .sources.start import start_source
 from .stream import StampedHop, Stream
@@ -36,7 +36,6 @@ ABSENT_SECONDS = 2.0
 _HELD_SECONDS = 0.1
 # NumPy's cost for a call is shared by a batch. Beyond this size, its arrays leave the processor's cache.
 _HOPS_A_BATCH = 64
-_HOPS_A_STREAM = 32
 # With many streams, a short wait for more hops makes each far cheaper.
 _GATHER_SECONDS_A_STREAM = 0.0004
 _LONGEST_GATHER_SECONDS = 0.06
@@ -182,7 +181,7 @@ class Engine:
         now = time.monotonic()
         groups: defaultdict[tuple[Model, int], list[tuple[Stream, list[StampedHop]]]] = defaultdict(list)
         for stream in streams:
-            if hops := stream.take(_HOPS_A_STREAM, now):
+            if hops := stream.take(BLOCK_HOPS, now):
                 groups[stream.listener.model, len(hops)].append((stream, hops))
             if stream.inlet.queue:
                 self._ready.add(stream.settings.name)
@@ -197,7 +196,7 @@ class Engine:
         for stream in streams:
             stream.check(now)
         self._send()
-        return bool(groups) and all(hop_count < _HOPS_A_STREAM // 2 for _, hop_count in groups)
+        return bool(groups) and all(hop_count < BLOCK_HOPS // 2 for _, hop_count in groups)
 
     def _classify_batch(self, members: list[tuple[Stream, list[StampedHop]]]) -> None:
         audio = np.concatenate([hop.audio for _, hops in members for hop, _, _ in hops]).reshape(len(members), -1, HOP)

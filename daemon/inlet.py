@@ -13,6 +13,8 @@ from .turn import Turn
 PATIENCE_SECONDS = 8.0
 LONGEST_WAIT_SECONDS = 5.0
 MOST_QUEUED = 32
+BLOCK_HOPS = 32
+"""An unpaced source delivers this many at once, and the engine takes as many. Two such streams fill a batch."""
 
 
 class Closed(Exception):  # noqa: N818

@@ -9,13 +9,10 @@ from typing import BinaryIO, TypeVar, cast
 from ...audio.container import Readable, is_seekable
 from ...audio.decode import Decoder
 from ...common.units import HOP_SECONDS, Array
-from ..inlet import Inlet
+from ..inlet import BLOCK_HOPS, Inlet
 from ..settings import SourceSettings
 
 T = TypeVar("T")
-
-# The engine fills a batch from several streams, so each holds less than a file that is read alone.
-_UNPACED_HOPS = 32
 
 
 class _Bytes:
@@ -56,7 +53,7 @@ class Playback:
     """
 
     def __init__(self, source: SourceSettings, inlet: Inlet, *, recorded: bool, decoder: Decoder | None = None) -> None:
-        hops_at_once = _UNPACED_HOPS if recorded and not source.paced else 1
+        hops_at_once = BLOCK_HOPS if recorded and not source.paced else 1
         self.decoder = decoder or Decoder(hops_at_once=hops_at_once, channel=source.channel, pcm=source.pcm)
         self._inlet = inlet
         self._paced = recorded and source.paced
