@@ -13,7 +13,7 @@ class BandedMatrix:
         self._blocks = []
         for start in range(0, self._outputs, width):
             columns = slice(start, start + width)
-            is_used = matrix[:, columns].any(axis=1)
+            is_used = np.asarray(matrix[:, columns].any(axis=1))
             rows = slice(is_used.argmax(), len(matrix) - is_used[::-1].argmax())
             self._blocks.append((rows, columns, np.ascontiguousarray(matrix[rows, columns])))
 
