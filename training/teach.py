@@ -23,7 +23,7 @@ from .data.folds import balanced_subset, group_clips, held_out_parts
 from .data.genres import respell
 from .data.library import for_training, leave_out_small_genres
 from .fit import Predictions
-from .parts.prototypes import prototypes_from, share_lost, with_exemplars, with_prototype
+from .parts.prototypes import COPIES_WEIGHT, prototypes_from, share_lost, with_exemplars, with_prototype
 from .workers import Workers, one_thread
 
 _COPIES = 4
@@ -76,7 +76,7 @@ def teach(base: Model, library: Sequence[Clip], workers: Workers, *, name: str) 
     mean_vectors = partial(_mean_vectors, base, store, Augment(on_air=2).augmenter(), copies)
     described = workers.map(mean_vectors, [clip.path for clip in clips], "Augmenting")
     examples = _Examples(genres[chosen], *map(np.array, zip(*described, strict=True)))
-    groups, _ = group_clips(clips, survey.fingerprints, by_artist=True)
+    groups, lone = group_clips(clips, survey.fingerprints, by_artist=True)
 
     with one_thread():
         base = replace(base, prototypes=base.prototypes or prototypes_from(base.open_set))
@@ -84,7 +84,7 @@ def teach(base: Model, library: Sequence[Clip], workers: Workers, *, name: str) 
         after = np.full((len(clips), len(labels)), np.nan, np.float32)
         for mask in held_out_parts(examples.genres, groups, _FOLDS, seed=0):
             after[mask] = examples.of(mask).probabilities(_learn(base, labels, examples.of(~mask)))
-        held_out = np.flatnonzero(~np.isnan(after[:, 0]))
+        held_out = np.flatnonzero(~np.isnan(after[:, 0]) & [clip.genre not in lone for clip in clips])
         before = examples.probabilities(base)[held_out]
     taught = Counter(base.trained_on.get("taught", {})) + Counter(clip.genre for clip in clips)
     notes = base.trained_on | {"taught": dict(sorted(taught.items())), "taught_from": base.name}
@@ -106,7 +106,8 @@ def _mean_vectors(
     """The clip's number of music hops, its mean vector, and the mean over it and its augmented copies."""
     original, *_ = versions = store.music_versions(path, copies, augmenter, seed=0)
     means = [np.concatenate(list(map(base.vectors, in_blocks(hops, FILE_HOPS)))).mean(axis=0) for hops in versions]
-    return len(original), means[0], np.average(means, axis=0, weights=[max(1, copies / 2), *[1] * len(means[1:])])
+    weights = [max(1, copies / COPIES_WEIGHT), *[1] * len(means[1:])]
+    return len(original), means[0], np.average(means, axis=0, weights=weights)
 
 
 def _learn(base: Model, labels: list[str], examples: _Examples) -> Model:

@@ -33,7 +33,9 @@ def train_and_validate(
     survey = store.survey(clips, workers)
     clips = learnable(survey.musical, workers, expected=genres)
     cache_augmentations(recipe, store, clips, workers)
-    groups, _ = group_clips(clips, survey.fingerprints, by_artist=True)
+    groups, lone = group_clips(clips, survey.fingerprints, by_artist=True)
+    if lone:
+        workers.report(f"one artist made all of {', '.join(lone)}, so the accuracy is overstated; add other artists")
     model, predictions = fit_with_prototypes(recipe, store, clips, groups, workers)
     notes = model.trained_on | {"skipped": len(survey.skipped)}
     return replace(model, name=name or model.name, trained_on=notes), predictions

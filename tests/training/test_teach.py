@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from genred.training.fit import Predictions
 from genred.training.recipe import load_recipe
 from genred.training.teach import Taught, teach
 from genred.training.train import train
-from genred.training.workers import ALONE
+from genred.training.workers import ALONE, Workers
 from support.library import write_library
 from support.models import model_named, need_musicnn
 from support.music import GENRES, music
@@ -124,3 +125,17 @@ def test_a_corrected_recording_is_right_from_then_on_and_others_stay(tmp_path):
     assert [classify_file(clip.path, model).genre for clip in corrected] == ["soul"] * 3
     others = [clip.path for clip in clips[5::8]]
     assert np.mean([classify_file(path, model).genre != classify_file(path, base).genre for path in others]) < 0.1
+
+
+def test_one_artists_files_are_not_scored_against_each_other(library, small_model):
+    clips = read_library([library], ALONE)
+    clips = [replace(clip, artist="one" if clip.genre == "garage" else clip.path.name) for clip in clips]
+    result = teach(load_model(small_model), clips, ALONE, name="taught")
+    assert {clip.genre for clip in result.after.clips} == {"chamber"}
+    assert "garage. It was not measured" in debrief_teaching(result)
+
+
+def test_training_says_which_genres_have_one_artist(library, capsys):
+    clips = [replace(clip, artist="one" * (clip.genre == "garage")) for clip in read_library([library], ALONE)]
+    train(clips, load_recipe("treeq"), Workers(jobs=1, quiet=False))
+    assert "one artist made all of garage, so" in capsys.readouterr().err

@@ -25,7 +25,7 @@ _RIDGE, _RIDGE_OF_FEW_CLIPS = 0.3, 0.06
 # Features are far from Gaussian, so likelihoods are tempered. It is the variance of a genre's clips about its centre.
 _TEMPERING = 0.4
 # Augmented copies together weigh this much beside their clip.
-_COPIES_WEIGHT = 2.0
+COPIES_WEIGHT = 2.0
 # A genre's prior is its share of the clips to this power.
 _PRIOR_POWER = 0.4
 # The variance, relative to a clip's, of a new genre's centre in the directions in which the known ones do not differ.
@@ -52,7 +52,7 @@ class HeldOut(NamedTuple):
 def fit_prototypes(documents: Documents, reads: Literal["counts", "profiles"], held_out: HeldOut) -> Prototypes:
     """Reduce the part of the vectors that it `reads` by PCA, and whiten the scatter within genres."""
     rows = documents.means.toarray() if reads == "counts" else unit_length(documents.profiles)
-    scaling, weights = standardiser(rows), documents.weights(_COPIES_WEIGHT)
+    scaling, weights = standardiser(rows), documents.weights(COPIES_WEIGHT)
     rows = scaling.apply(rows)
     centres = _centres(rows, documents.genres, weights)
     some = np.random.default_rng(0).permutation(len(rows))[:_MOST_DOCUMENTS]
@@ -79,7 +79,7 @@ def _centres(rows: Array, genres: Array, weights: Array) -> Array:
 
 def _anchors(documents: Documents, points: Array, log_priors: Array, held_out: HeldOut) -> Anchors | None:
     """Each clip is scored against centres from the other folds, since its own artist pulls its genre's towards it."""
-    weights, logits = documents.weights(_COPIES_WEIGHT), np.zeros((len(points), len(log_priors)))
+    weights, logits = documents.weights(COPIES_WEIGHT), np.zeros((len(points), len(log_priors)))
     for fold in held_out.folds:
         inside = np.isin(documents.clips, fold)
         logits[inside] = log_likelihoods(points[inside], _centres(points, documents.genres, weights * ~inside))
