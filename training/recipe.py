@@ -3,9 +3,9 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_type_hints
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from ..common.validation import read_toml, validate
 from ..errors import UsageError, suggest
@@ -66,7 +66,7 @@ class Recipe(Settings):
         for key, value in sorted(changes.items(), key=lambda change: not change[0].endswith(".kind")):
             section, setting = self._resolve(key, values)
             if setting == "kind" and value != values[section].get("kind"):
-                values[section] = {}
+                values[section] = _defaults(section, value)
             values[section][setting] = value
         return validate(Recipe, values, f"recipe {self.name}")
 
@@ -84,6 +84,14 @@ class Recipe(Settings):
             known = {setting for name in sections for setting in values[name]}
             raise UsageError(f"recipe {self.name} has no setting {key!r}; {suggest(key, known)}")
         return owners[0], setting
+
+
+def _defaults(section: str, kind: Any) -> dict[str, Any]:
+    adapter = TypeAdapter(get_type_hints(Recipe)[section])
+    try:
+        return dict(adapter.dump_python(adapter.validate_python({"kind": kind})))
+    except ValidationError:  # validating the whole recipe will name the fault
+        return {}
 
 
 def built_in_recipes() -> list[str]:

@@ -62,3 +62,9 @@ def test_senseless_recipes_are_refused(combination, message):
     name, *changes = combination.split()
     with pytest.raises(UsageError, match=message):
         load_recipe(name, changes)
+
+
+def test_a_short_key_is_looked_up_in_the_new_kind():
+    assert load_recipe("treeq", ["topics=7", "scorer.kind=plsa"]).scorer.topics == 7
+    with pytest.raises(UsageError, match="several sections"):
+        load_recipe("light", ["projection.kind=encoder", "hidden=64"])
