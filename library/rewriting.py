@@ -74,7 +74,7 @@ def finish_interrupted(path: Path) -> None:
         if not whole.exists():
             return
         if path.stat().st_mtime > whole.stat().st_mtime + _COPYING_SECONDS or not _is_version_of(path, whole):
-            raise GenredError(f"an interrupted write left a sound copy in {whole}; keep one of the two")
+            raise GenredError(f"an interrupted write left an intact copy in {whole}; keep one of the two")
         _copy_into(path, whole)
 
 
@@ -144,7 +144,7 @@ def _copy_into(path: Path, whole: Path) -> None:
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
-        raise GenredError(f"{error.strerror}; a sound copy is in {whole}, and the next --write restores it") from None
+        raise GenredError(f"{error.strerror}; an intact copy is in {whole}, and the next --write restores it") from None
     whole.unlink()
 
 

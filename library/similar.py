@@ -27,7 +27,7 @@ def find_similar(query: Path, tracks: Files, index: Index) -> Iterator[Match]:
         raise GenredError(f"{query}: {example.result}")
     if not example.detail and not has_embeddings(index.model):
         raise UsageError(
-            f"the model {index.model.name} makes no histograms; choose one with words, cells or prototypes"
+            f"the model {index.model.name} is a Gaussian mixture, which cannot compare tracks; choose another --model"
         )
     if not example.detail:
         raise GenredError(f"{query}: it holds no music")

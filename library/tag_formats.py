@@ -41,7 +41,7 @@ _MOST_OGG_HEADER_PAGES = 4096
 
 
 class UntaggableError(GenredError):
-    """The file is sound, but genred leaves it alone."""
+    """The file is undamaged, but genred leaves it alone."""
 
 
 def read_fields(path: Path) -> dict[str, str]:

@@ -14,6 +14,7 @@ from mutagen.id3 import TCON
 
 from ..audio.container import open_container, open_file
 from ..audio.decode import audio_stream, packets
+from ..audio.genre_tags import first_genre
 from ..audio.id3 import AfterTags
 from ..common.genres import genre_key
 from ..errors import AudioError, GenredError
@@ -43,10 +44,16 @@ def as_players_spell(genre: str) -> str:
     return next(known, string.capwords(genre))
 
 
+@cache
+def _key_once_written(genre: str) -> str:
+    """A user's own label may read back as a list's first genre, as "funk, soul" does, or as none, as "misc" does."""
+    return genre_key(first_genre([genre]))
+
+
 def choose_changes(result: Result, old: Fields, *, overwrite: bool) -> dict[str, str]:
     changes = {}
-    genre, old_genre = result.genre, old.get("genre")
-    if genre and (not old_genre or (overwrite and genre_key(genre) != genre_key(old_genre))):
+    genre, old_genre = result.genre or "", old.get("genre")
+    if (key := _key_once_written(genre)) and (not old_genre or (overwrite and key != genre_key(old_genre))):
         changes["genre"] = as_players_spell(genre)
     if result.tempo and (overwrite or "bpm" not in old) and (bpm := f"{result.tempo:.0f}") != old.get("bpm"):
         changes["bpm"] = bpm
@@ -157,7 +164,7 @@ def _verify(draft: Path, path: Path, changes: Fields) -> Fields:
     with suppress(AudioError):
         new = read_fields(draft)
         has_changes = all(
-            genre_key(new.get(field, "")) == genre_key(text) if field == "genre" else new.get(field) == text
+            genre_key(new.get(field, "")) == _key_once_written(text) if field == "genre" else new.get(field) == text
             for field, text in changes.items()
         )
         if has_changes and _audio_digest(draft) == _audio_digest(path):

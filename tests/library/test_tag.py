@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 import av
@@ -25,7 +26,7 @@ from genred.library.analysis import Result
 from genred.library.index import Index
 from genred.library.tag_formats import copy_with_fields, read_fields
 from genred.library.tagging import Tagger, choose_changes
-from genred.models import classify_file
+from genred.models import classify_file, load_model, save_model
 from support.music import music
 from support.processes import GENRED, genred, running
 from support.sound import encode, mp3, write
@@ -289,7 +290,7 @@ def test_a_torn_copy_into_a_linked_file_is_finished_by_the_next_run(small_model,
 
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "copyfileobj", tear)
-        assert "a sound copy is in" in str(tag(small_model, path)[0].problem)
+        assert "an intact copy is in" in str(tag(small_model, path)[0].problem)
     assert tag(small_model, path)[0].old["genre"] == "Dance"
     assert np.array_equal(load(tmp_path / "twin.mp3"), samples)
     assert os.listdir(path.parent) == ["a.mp3"]
@@ -318,3 +319,14 @@ def test_two_commands_at_once_tag_each_file_once(small_model, library):
     with running(command, stdout=subprocess.PIPE) as first, running(command, stdout=subprocess.PIPE) as second:
         assert (first.communicate()[0] + second.communicate()[0]).count(b"energy") == 10
         assert first.returncode == second.returncode == 0
+
+
+@pytest.mark.parametrize(("label", "written"), [("funk, soul", "Funk, Soul"), ("misc", None)])
+def test_a_label_that_reads_as_a_list_or_a_placeholder_is_no_obstacle(label, written, small_model, tmp_path):
+    path, model = write(tmp_path / "song.mp3", song()), load_model(small_model)
+    labels = [label if genre == "dance" else genre for genre in model.labels]
+    save_model(replace(model, labels=labels), own := tmp_path / "own.joblib")
+    (first,), (again,) = tag(own, path), tag(own, path, overwrite=True)
+    assert (first.result.genre, first.problem, first.changes.get("genre")) == (label, None, written)
+    assert "energy" in read_fields(path)
+    assert not again.changes
