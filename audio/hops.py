@@ -3,6 +3,7 @@
 import numpy as np
 import soxr
 
+from ..common.blocks import whole_hops
 from ..common.units import HOP, RATE, Array
 from ..errors import AudioError
 from .downmix import Channels, Downmixer
@@ -71,9 +72,9 @@ class HopCutter:
 
     def _cut(self, *parts: Array) -> Array:
         samples = np.concatenate((self._pending, *parts))
-        whole = len(samples) - len(samples) % HOP
-        self._pending = samples[whole:].copy()
-        return _without_offset(samples[:whole].reshape(-1, HOP))
+        hops = whole_hops(samples)
+        self._pending = samples[hops.size :].copy()
+        return _without_offset(hops)
 
 
 def _without_offset(hops: Array) -> Array:

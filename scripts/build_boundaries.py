@@ -17,12 +17,11 @@ import programmes
 import scipy
 
 from genred.audio.decode import FILE_HOPS
-from genred.common.blocks import in_blocks
-from genred.common.units import HOP, HOP_SECONDS, RATE
+from genred.common.blocks import in_blocks, whole_hops
+from genred.common.units import HOP_SECONDS, RATE
 from genred.features import signature
 from genred.features.batch import Batch
 from genred.features.harmony import HERTZ_A_BIN
-from genred.models import load_model
 from genred.models.gate import Gate
 from genred.models.model import describe
 from genred.models.packing import field_values, pack
@@ -31,6 +30,7 @@ from genred.models.tracks import boundaries
 from genred.models.tracks.boundaries import ADMITTED, EMBEDDING_SIZE, LAGS, STEP_HOPS, BoundaryDetector, Steps
 from genred.training.data import effects
 from genred.training.data.augment import Augmenter
+from genred.training.data.feature_store import bundled_detector
 from genred.training.parts.network import Regularisation, fit_network
 from genred.training.parts.projections import standardiser
 from genred.training.workers import Workers, one_thread
@@ -78,7 +78,7 @@ def gather():
         recordings=recordings,
         voices=[voice.samples for voice in corpus.voices("train")],
         augmenter=Augmenter(corpus.rooms("train"), corpus.backgrounds("train"), []),
-        detector=load_model("light").detector,
+        detector=bundled_detector(),
     )
 
 
@@ -137,7 +137,7 @@ def steps_in(hops):
 
 def describe_recording(index):
     sound = programmes.trimmed(material["recordings"][index].samples)
-    return steps_in(sound[: len(sound) - len(sound) % HOP].reshape(-1, HOP))
+    return steps_in(whole_hops(sound))
 
 
 def describe_programme(fold, number):

@@ -14,7 +14,8 @@ import noises
 import numpy as np
 
 from genred.audio.decode import load
-from genred.common.units import HOP, RATE
+from genred.common.blocks import whole_hops
+from genred.common.units import RATE
 from genred.features.batch import Batch
 from genred.features.tempogram import (
     BINS_AN_OCTAVE,
@@ -68,7 +69,7 @@ def describe(sound, tempo, random):
         changed = effects.colour(effects.change_speed(sound, speed), random, 2.5) if speed != 1 else sound
         changed = augmenter().in_a_room(changed, random) if copy == "in a room" else changed
         changed = augmenter().on_air(changed, random) if copy == "on air" else changed
-        batch = Batch(np.float32(changed[: len(changed) // HOP * HOP]).reshape(1, -1, HOP), [{}])
+        batch = Batch(whole_hops(np.float32(changed))[None], [{}])
         curves, rows = novelty_curves(batch)[0], Texture().process(batch)[0, :, 0]
         starts = np.linspace(0, batch.hops - WINDOW_HOPS, WINDOWS).astype(int)
         tempograms.append([tempogram(curves[start:][:WINDOW_HOPS].reshape(-1, CURVES)) for start in starts])

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genred.common.units import HOP, RATE
+from genred.common.blocks import whole_hops
+from genred.common.units import RATE
 from genred.training.data import effects
 
 LEVEL = 0.08
@@ -53,7 +54,7 @@ class _Mixer:
 
     def finish(self, process):
         sound = np.asarray(process(np.concatenate(self._pieces)), np.float32)
-        return Programme(sound[: len(sound) - len(sound) % HOP].reshape(-1, HOP), self.parts, self.voice_overs)
+        return Programme(whole_hops(sound), self.parts, self.voice_overs)
 
 
 def levelled(sound, decibels=0.0):

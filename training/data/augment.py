@@ -9,7 +9,8 @@ from pydantic import Field
 
 from ...audio.decode import load_samples
 from ...audio.folders import audio_files
-from ...common.units import HOP, RATE, Array
+from ...common.blocks import whole_hops
+from ...common.units import RATE, Array
 from ...errors import AudioError, UsageError
 from ..settings import Settings
 from . import effects
@@ -118,7 +119,7 @@ def level_and_cut(sound: Array, level: float, random: Random) -> Array:
         at = random.integers(len(sound))
         gap = random.standard_normal(random.integers(RATE // 2, 5 * RATE), np.float32)
         sound = np.concatenate((sound[:at], gap * np.float32(random.choice([0, 0, 3e-5])), sound[at:]))
-    return sound[: len(sound) - len(sound) % HOP].reshape(-1, HOP)
+    return whole_hops(sound)
 
 
 def excerpt_starts(is_music: Array, count: int, random: Random) -> list[int]:
