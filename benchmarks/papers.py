@@ -79,7 +79,7 @@ def run_draws(recipe, draws, training):
     for draw in draws:
         kept = [clip for clips in draw for clip in clips[:training] if clip.path not in survey.skipped]
         splits.append(Split(kept, np.arange(len(kept)), [clip for clips in draw for clip in clips[TRAINING:]]))
-    return [measure(Evaluation("", "", each.outcomes)) for each in run_splits(recipe, store, survey, splits, workers)]
+    return [measure(Evaluation("", "", each.outcomes)) for each in run_splits(recipe, store, splits, workers)]
 
 
 def charami(folder):

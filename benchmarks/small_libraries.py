@@ -38,7 +38,7 @@ for genre_count, clip_count, draws in ((10, 5, 2), (10, 10, 2), (3, 5, 10), (3, 
         chosen = random.permutation(genres)[:genre_count]
         clips = [c for genre in chosen for c in random.permutation([c for c in pool if c.genre == genre])[:clip_count]]
         splits.append(Split(clips, np.arange(len(clips)), scored))
-    outcomes = [each for result in run_splits(recipe, store, survey, splits, workers) for each in result.outcomes]
+    outcomes = [each for result in run_splits(recipe, store, splits, workers) for each in result.outcomes]
     known = np.array([clip.genre in {c.genre for c in split.training} for split in splits for clip in scored])
     right = np.array([outcome.right for outcome in outcomes])
     named = np.array([outcome.summary.genre is not None for outcome in outcomes])

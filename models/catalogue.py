@@ -32,7 +32,7 @@ def locate_model(model: str | os.PathLike[str], *, fetch: bool = True) -> Path:
 def load_model(model: str | os.PathLike[str] = DEFAULT_MODEL, *, fetch: bool = True) -> Model:
     """Open a bundled model by name, or a model file. Without `fetch`, musicnn's weights are never downloaded.
 
-    Raises ModelError for a file that is not a sound genred model, or whose weights cannot be had.
+    Raises ModelError for a file that is not an intact genred model, or whose weights cannot be had.
     """
     path = locate_model(model, fetch=fetch)
     try:

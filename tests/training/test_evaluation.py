@@ -38,7 +38,7 @@ def test_measures_of_a_case_worked_by_hand():
         return Outcome(Clip(Path(str(a)), genre), Summary("music", 30, named, None, {"a": a, "b": 1 - a}))
 
     outcomes = [outcome("a", 0.95, "a"), outcome("a", 0.55, None), outcome("b", 0.75, "a"), outcome("b", 0.15, "b")]
-    result = measure(Evaluation("", "", [*outcomes, Outcome(Clip(Path("broken"), "b"), None)]))
+    result = measure(Evaluation("", "", [*outcomes, Outcome(Clip(Path("talk"), "b"), Summary("speech", 30))]))
     assert (result["accuracy"], result["top2_accuracy"], result["named"], result["no_scores"]) == (0.6, 0.8, 0.6, 1)
     assert result["accuracy_when_named"] == pytest.approx(2 / 3)
     assert result["interval"] == pytest.approx([0.231, 0.882], abs=1e-3)

@@ -9,8 +9,8 @@ from mutagen.id3 import TCON
 
 from ...audio.tags import Tags
 from ...common.genres import genre_key
+from .clip import NOT_AN_ARTIST
 
-_COMPILATIONS = {"various", "various artists", "va", "compilations", "unknown artist"}
 _MAIN_SHARE = 0.75
 _WELL_KNOWN = frozenset(map(genre_key, TCON.GENRES))
 
@@ -52,7 +52,7 @@ def tags_disagree(files: Sequence[tuple[str, Tags]]) -> bool:
 
 def _is_named(folder: str, tags: Tags) -> bool:
     """As in "Beatles, The", "Beatles - Help! (1965)", "Bach" for Johann Sebastian Bach, or "B" for either."""
-    if folder.casefold() in _COMPILATIONS:
+    if folder.casefold() in NOT_AN_ARTIST:
         return True
     words = _words(folder)
     for artist in filter(None, map(_words, (tags.artist, tags.album_artist))):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SPLITS = ("train", "valid", "test", "excluded")
+NOT_AN_ARTIST = {"unknown", "unknown artist", "various", "various artists", "va", "compilations", "n/a"}
 
 
 @dataclass(frozen=True, slots=True)

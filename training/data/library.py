@@ -11,11 +11,12 @@ from ...audio.folders import audio_files, is_hidden
 from ...audio.tags import Tags, read_tags
 from ...common.blocks import in_blocks
 from ...common.genres import genre_key
+from ...common.pages import counted
 from ...errors import UsageError
 from ...models.artifact import MOST_LABELS
 from ..workers import Workers
 from .artist_folders import artist_folders, is_one_genre, named_after_artists, tags_disagree
-from .clip import Clip, plain_name
+from .clip import NOT_AN_ARTIST, Clip, plain_name
 from .genres import respell
 from .manifest import read_manifest
 from .playlists import is_playlist, playlists_in, read_playlist, share_genres
@@ -39,7 +40,6 @@ _AUDIO_SUFFIXES = (
     ".ape",
     ".wv",
 )
-_NOT_AN_ARTIST = {"unknown", "unknown artist", "various", "various artists", "va", "n/a"}
 
 
 def read_library(sources: Iterable[Path], workers: Workers, *, genre_from_tags: bool | None = None) -> list[Clip]:
@@ -76,7 +76,7 @@ def read_library(sources: Iterable[Path], workers: Workers, *, genre_from_tags: 
         raise UsageError("the playlists name no files; add tracks to them")
     if not any(os.path.exists(clip.path) for clip in clips):
         raise UsageError(f"none of the listed files exists, such as {clips[0].path}; correct the paths")
-    return [replace(clip, artist="") if clip.artist in _NOT_AN_ARTIST else clip for clip in clips]
+    return [replace(clip, artist="") if clip.artist in NOT_AN_ARTIST else clip for clip in clips]
 
 
 def for_training(clips: Iterable[Clip]) -> list[Clip]:
@@ -92,8 +92,9 @@ def leave_out_small_genres(
         files.setdefault(clip.genre, []).append(clip.path)
     for genre, paths in sorted(files.items()):
         if len(paths) < fewest:
+            needed = counted(fewest, "usable file")
             has = f"only {', '.join(map(str, paths))}" if paths else "none"
-            workers.report(f"left out the genre {genre!r}: it needs {fewest} usable files, and has {has}")
+            workers.report(f"left out the genre {genre!r}: it needs {needed}, and has {has}")
     return [clip for clip in clips if len(files[clip.genre]) >= fewest]
 
 
@@ -104,8 +105,8 @@ def learnable(clips: Sequence[Clip], workers: Workers, *, expected: Iterable[str
     return leave_out_small_genres(clips, workers, expected=expected)
 
 
-def require_genres(clips: Sequence[Clip], *, fewest: int = FEWEST_CLIPS, expected: Iterable[str] = ()) -> list[str]:
-    """The sorted genres that have enough clips, provided that they can make a model."""
+def require_genres(clips: Sequence[Clip], *, fewest: int = FEWEST_CLIPS, expected: Iterable[str] = ()) -> None:
+    """Refuse clips that cannot make a model."""
     counts = Counter(dict.fromkeys(expected, 0))
     counts.update(clip.genre for clip in clips)
     genres = sorted(genre for genre, count in counts.items() if count >= fewest)
@@ -120,7 +121,6 @@ def require_genres(clips: Sequence[Clip], *, fewest: int = FEWEST_CLIPS, expecte
         raise UsageError(f"training needs two genres of at least {fewest} usable files, but {_some(small)}; add more")
     if len(genres) > MOST_LABELS:
         raise UsageError(f"a model holds at most {MOST_LABELS} genres, and the data has {len(genres)}")
-    return genres
 
 
 def report_unknown_second_genres(clips: Iterable[Clip], genres: Iterable[str], workers: Workers) -> None:

@@ -32,15 +32,15 @@ _CLIPS_A_TASK = 32
 
 
 class Outcome(NamedTuple):
-    """`summary` is None for a file that cannot be read. `windows` maps seconds to the share of such windows right."""
+    """`windows` maps a length in seconds to the share of such windows that are right."""
 
     clip: Clip
-    summary: Summary | None
+    summary: Summary
     windows: Mapping[int, float] = {}
 
     @property
     def ranking(self) -> list[str]:
-        scores = self.summary.scores if self.summary else {}
+        scores = self.summary.scores
         return sorted(scores, key=scores.__getitem__, reverse=True)
 
     @property
@@ -87,11 +87,9 @@ class Evaluation:
         self.left_out = sorted({clip.genre for clip in clips} - {outcome.clip.genre for outcome in self.outcomes})
 
 
-def _judge(model: Model, store: FeatureStore, survey: Survey, clips: Sequence[Clip]) -> list[Outcome]:
+def _judge(model: Model, store: FeatureStore, clips: Sequence[Clip]) -> list[Outcome]:
     """Each clip's answer, as `genred classify` would give it, and how its shorter windows fare."""
-    return [
-        _judge_clip(model, store, clip) if clip.path in survey.fingerprints else Outcome(clip, None) for clip in clips
-    ]
+    return [_judge_clip(model, store, clip) for clip in clips]
 
 
 def _judge_clip(model: Model, store: FeatureStore, clip: Clip) -> Outcome:
@@ -111,13 +109,9 @@ def _judge_clip(model: Model, store: FeatureStore, clip: Clip) -> Outcome:
     return Outcome(clip, tally.summarise_genre(model), dict(zip(lengths, shares.tolist(), strict=True)))
 
 
-def _judge_many(
-    model: Model, store: FeatureStore, survey: Survey, clips: Sequence[Clip], workers: Workers
-) -> list[Outcome]:
+def _judge_many(model: Model, store: FeatureStore, clips: Sequence[Clip], workers: Workers) -> list[Outcome]:
     tasks = in_blocks(clips, _CLIPS_A_TASK)
-    return [
-        outcome for part in workers.map(partial(_judge, model, store, survey), tasks, "Scoring") for outcome in part
-    ]
+    return [outcome for part in workers.map(partial(_judge, model, store), tasks, "Scoring") for outcome in part]
 
 
 def evaluate_model(model: Model, library: Sequence[Clip], workers: Workers) -> Evaluation:
@@ -133,7 +127,7 @@ def evaluate_model(model: Model, library: Sequence[Clip], workers: Workers) -> E
     survey = store.survey(clips, workers)
     if not (readable := [clip for clip in clips if clip.path in survey.fingerprints]):
         raise UsageError("none of the files to score can be read; see the reasons above")
-    outcomes = _once_a_track(_judge_many(model, store, survey, readable, workers))
+    outcomes = _once_a_track(_judge_many(model, store, readable, workers))
     part = "the test part" if any(clip.split for clip in clips) else "every clip"
     method = f"a saved model on {part}; it may have been trained on the same artists"
     evaluation = Evaluation(model.name, method, outcomes, settings=model.recipe)
@@ -161,7 +155,7 @@ def evaluate_recipe(
     splits, method = plan.divide(clips, survey, workers)
     if vocabularies:
         splits = [split._replace(vocabulary=its) for split, its in zip(splits, vocabularies, strict=True)]
-    results = run_splits(recipe, store, survey, splits, workers)
+    results = run_splits(recipe, store, splits, workers)
     outcomes, vocabularies = _pooled(results), [result.vocabulary for result in results]
     evaluation = Evaluation(
         recipe.name, method, outcomes, settings=recipe.model_dump(mode="json"), vocabularies=vocabularies
@@ -170,7 +164,7 @@ def evaluate_recipe(
     if learning_curve:
         for share in _CURVE_SHARES:
             smaller = [_shrunk(split, share, recipe.fitting.seed) for split in splits]
-            outcomes = _pooled(run_splits(uncalibrated(recipe), store, survey, smaller, workers))
+            outcomes = _pooled(run_splits(uncalibrated(recipe), store, smaller, workers))
             evaluation.learning_curve[_mean_size(smaller)] = Evaluation("", "", outcomes).accuracy
         evaluation.learning_curve[_mean_size(splits)] = evaluation.accuracy
     return evaluation
@@ -181,14 +175,12 @@ def uncalibrated(recipe: Recipe) -> Recipe:
     return recipe.changed({"fitting.calibration_folds": 0})
 
 
-def run_splits(
-    recipe: Recipe, store: FeatureStore, survey: Survey, splits: Sequence[Split], workers: Workers
-) -> list[SplitResult]:
+def run_splits(recipe: Recipe, store: FeatureStore, splits: Sequence[Split], workers: Workers) -> list[SplitResult]:
     """Fit a model on each split's training clips, and score its held-out ones."""
     cache_augmentations(
         recipe, store, list(dict.fromkeys(clip for split in splits for clip in split.training)), workers
     )
-    work = partial(_fit_and_judge, recipe, store, survey)
+    work = partial(_fit_and_judge, recipe, store)
     # A last split that would keep one core busy and the others idle is spread over all of them instead.
     spread_last = len(splits) == 1 or (not workers.cluster and len(splits) % workers.cores == 1)
     parts = list(workers.map(partial(work, ALONE), splits[:-1] if spread_last else splits, f"Fitting {recipe.name}"))
@@ -210,10 +202,10 @@ def _once_a_track(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return list(unique.values())
 
 
-def _fit_and_judge(recipe: Recipe, store: FeatureStore, survey: Survey, workers: Workers, split: Split) -> SplitResult:
+def _fit_and_judge(recipe: Recipe, store: FeatureStore, workers: Workers, split: Split) -> SplitResult:
     require_genres(split.training, fewest=1)
     model = fit(recipe, store, split.training, split.groups, workers, split.vocabulary)
-    outcomes = _judge_many(model, store, survey, split.held_out, workers)
+    outcomes = _judge_many(model, store, split.held_out, workers)
     return SplitResult(outcomes, Vocabulary(model.projection, model.quantiser))
 
 

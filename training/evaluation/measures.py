@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from ...common.units import Array
-from .evaluate import WINDOW_SECONDS, Evaluation, Outcome
+from .evaluate import WINDOW_SECONDS, Evaluation
 
 NO_SCORES = "(no scores)"
 _CALIBRATION_BINS = 10
@@ -33,8 +33,8 @@ def measure(evaluation: Evaluation) -> dict[str, Any]:
     right, scored = np.array([outcome.right for outcome in outcomes]), top != NO_SCORES
     # A clip that is taken for its second genre counts as a clip of that genre.
     truth = np.where(right, top, first)
-    confidence = np.array([_top_score(outcome) for outcome in outcomes])
-    named = np.array([bool(outcome.summary and outcome.summary.genre) for outcome in outcomes])
+    confidence = np.array([max(outcome.summary.scores.values(), default=0.0) for outcome in outcomes])
+    named = np.array([bool(outcome.summary.genre) for outcome in outcomes])
     genres = sorted(set(truth.tolist()))
     columns = genres + sorted(set(top.tolist()) - set(genres))
     per_genre = _per_genre(genres, truth, top, confidence)
@@ -62,6 +62,7 @@ def measure(evaluation: Evaluation) -> dict[str, Any]:
         "confusion": {
             "rows": genres,
             "columns": columns,
+            # With a spare label, scikit-learn does not warn of a set that has only one.
             "counts": confusion_matrix(truth, top, labels=[*columns, ""])[: len(genres), :-1].tolist(),
         },
         "accuracy_by_window_seconds": {
@@ -96,10 +97,6 @@ def _per_genre(genres: list[str], truth: Array, top: Array, confidence: Array) -
         }
         for genre, precision, recall, f1, count in zip(genres, *figures, strict=True)
     }
-
-
-def _top_score(outcome: Outcome) -> float:
-    return max(outcome.summary.scores.values(), default=0.0) if outcome.summary else 0.0
 
 
 def _mean(values: Sequence[float] | Array) -> float | None:
