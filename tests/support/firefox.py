@@ -15,6 +15,19 @@ from .processes import accepts, eventually, free_port, running
 
 # With no names and no proxy, it reaches only the addresses that a test gives it.
 _PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0, "network.connectivity-service.enabled": False}
+# A click that lands elsewhere is kept from the page.
+_AIM = """selector => {
+  Object.assign(window, { aiming: new AbortController(), wasHit: false });
+  const check = (event) => {
+    if (event.target.closest(selector)) return void (window.wasHit = true);
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  addEventListener("click", check, { capture: true, once: true, signal: aiming.signal });
+  const element = document.querySelector(selector);
+  element.scrollIntoView({ block: "center" });
+  return element.getBoundingClientRect();
+}"""
 
 
 class Tab:
@@ -45,12 +58,16 @@ class Tab:
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(each => each.textContent)")
 
     def click(self, selector):
+        """The page may move between the aiming and the press, so it tries until it hits."""
         eventually(lambda: self.texts(selector))
-        element = f"document.querySelector({json.dumps(selector)})"
-        box = self.evaluate(f"{element}.scrollIntoView({{block: 'center'}}), {element}.getBoundingClientRect()")
+        eventually(lambda: self._try_click(selector), timeout=60)
+
+    def _try_click(self, selector):
+        box = self.evaluate(f"({_AIM})({json.dumps(selector)})")
         middle = {"x": int(box["x"] + box["width"] / 2), "y": int(box["y"] + box["height"] / 2)}
         press = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
         self._perform("pointer", [{"type": "pointerMove", **middle}, *press])
+        return self.evaluate("aiming.abort(), wasHit")
 
     def type(self, text):
         self._perform("key", [{"type": kind, "value": key} for key in text for kind in ("keyDown", "keyUp")])
