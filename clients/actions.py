@@ -71,7 +71,8 @@ class Actions:
         """Call this often, also with no messages."""
         now = time.monotonic()
         for key in self._board.update(messages):
-            self._observe(key, self._row(key).label, now)
+            if not (row := self._row(key)).awaits_prediction:
+                self._observe(key, row.label, now)
         self._label_check.update(self._board.rows.values(), now)
         if self._board.quiet and not self._board.rows:  # no daemon has answered yet, so a stand-in stream reports it
             self._observe(_NO_DAEMON, "unknown", now)

@@ -11,11 +11,16 @@ Key: TypeAlias = tuple[str, str]
 """A daemon's name and a stream's."""
 # If two daemons share their name and a stream's, the second is ignored until the first has been silent this long.
 TAKEOVER_SECONDS = 10.0
+# A new subscriber is first sent each stream's latest change. If the stream has played on for this long, it is stale.
+_STALE_SECONDS = 5.0
 
 
 @dataclass
 class Row:
-    """One stream. Its health is `unknown` while its daemon is not being heard."""
+    """One stream. Its health is `unknown` while its daemon is not being heard.
+
+    While it `awaits_prediction`, its label is known from a status, but its numbers and title are not.
+    """
 
     daemon: str
     stream: str
@@ -37,6 +42,7 @@ class Row:
     time: float = 0.0
     listening: bool = True
     last_track: Track | None = None
+    awaits_prediction: bool = False
 
     @property
     def label(self) -> str:
@@ -46,7 +52,7 @@ class Row:
     def clear_prediction(self) -> None:
         self.state = self.genre = self.confidence = self.level_db = self.title = None
         self.tempo = self.energy = self.valence = None
-        self.scores, self.tags = {}, {}
+        self.scores, self.tags, self.awaits_prediction = {}, {}, False
 
 
 class Board:
@@ -91,6 +97,9 @@ class Board:
                 row.clear_prediction()
             elif (event.run != row.run or event.position > row.position or not row.state) and event.state:
                 # A status that is older than the last change must not undo it.
+                if row.state and event.position > row.position + _STALE_SECONDS:
+                    row.clear_prediction()
+                    row.awaits_prediction = True
                 if (row.state, row.genre) != (event.state, event.genre):
                     row.confidence, row.scores = None, {}
                 if event.state != "music":
@@ -102,6 +111,7 @@ class Board:
             row.state, row.genre, row.confidence = event.state, event.genre, event.confidence
             row.scores, row.tags, row.level_db, row.title = event.scores, event.tags, event.level_db, event.title
             row.tempo, row.energy, row.valence, row.model = event.tempo, event.energy, event.valence, event.model
+            row.awaits_prediction = False
             if event.state and row.health != "live":
                 row.health, row.detail, row.listening = "live", "", True
         row.run, row.position, row.time = event.run, event.position, event.time

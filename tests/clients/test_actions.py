@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from genred.clients import Prediction, Quiet, actions
+from genred.clients import Change, Prediction, Quiet, Status, actions
 from genred.clients.actions import Actions
 from genred.clients.conditions import Condition
 from support.pipes import full_pipe
@@ -165,3 +165,15 @@ def test_a_genre_may_be_spelt_as_in_a_files_tag(play):
 def test_dead_air_ends_whatever_follows_it(play):
     seconds = [{"state": "silence"}] * 3 + [{"genre": "jazz"}, {"state": "speech"}, {"genre": "rock"}]
     assert play(seconds, only=["dead"], dwell=2) == ["on 2", "off 5"]
+
+
+@pytest.mark.parametrize("conditions", [[], ["energy<0.7"]])
+def test_the_first_run_has_the_present_numbers_and_not_those_of_an_old_change(conditions, tmp_path):
+    stream = {"stream": "radio", "time": 0, "state": "music", "genre": "jazz"}
+    command = f'echo "$GENRED_TITLE $GENRED_ENERGY" >> {(log := tmp_path / "log")}'
+    runner = Actions(command, conditions=list(map(Condition.parse, conditions)))
+    runner.update(
+        [Change(**stream, position=35, energy=0.1, title="old"), Status(**stream, position=635, health="live")]
+    )
+    runner.update([Prediction(**stream, position=637, energy=0.3, title="new")])
+    assert eventually(lambda: log.exists() and log.read_text()) == "new 0.30\n"
