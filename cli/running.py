@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ..common.text import printable
@@ -48,13 +47,13 @@ def serve(subscriber: "Subscriber", update: Callable[[Sequence["Message"]], None
     """Hand a client all that has come, again and again. A signal ends it between two updates, never inside one."""
     import logging
 
-    from ..clients.notices import describe_notice
+    from ..clients.notices import describe_notices
 
     stopped: list[bool] = []
     on_stop(lambda: stopped.append(True))
     while not stopped:
         update(messages := subscriber.drain(_IDLE_SECONDS))
-        for text in islice(filter(None, map(describe_notice, messages)), 3):
+        for text in describe_notices(messages):
             logging.getLogger(__name__).warning("%s", text)
         time.sleep(_GATHER_SECONDS)
 

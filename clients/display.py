@@ -8,7 +8,7 @@ from typing import TypeAlias
 from ..common.figures import in_brief
 from ..common.text import clock, heard_as, printable
 from ..protocol import Change, Event, Track, to_json
-from .notices import Message, describe_notice
+from .notices import Message, Quiet, describe_notice
 
 Show: TypeAlias = Callable[[Sequence[Message]], None]
 
@@ -38,6 +38,7 @@ def _print_changes(messages: Sequence[Message]) -> None:
 
 
 def _print_tracks(messages: Sequence[Message]) -> None:
+    _print_notices([message for message in messages if not isinstance(message, Quiet)])  # the table shows those
     _write(_describe(message) for message in messages if isinstance(message, Track))
 
 

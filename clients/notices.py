@@ -2,11 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from ..protocol import Event, Heartbeat
+
+_MOST_LOSSES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,13 @@ def describe_notice(message: Message) -> str | None:
     if isinstance(message, Namesakes):
         return f"two daemons named {message.daemon} have the stream {message.stream}; start one with another --name"
     return f"{message.count} events on {message.topic} were lost" if isinstance(message, Lost) else None
+
+
+def describe_notices(messages: Sequence[Message]) -> list[str]:
+    """Lines for a log. After a stall, every topic has lost events, so only the first few of those are named."""
+    lost = [message for message in messages if isinstance(message, Lost)]
+    others = (message for message in messages if not isinstance(message, Lost))
+    return list(filter(None, map(describe_notice, (*others, *lost[:_MOST_LOSSES_NAMED]))))
 
 
 class EndpointMonitor:

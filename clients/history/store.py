@@ -82,12 +82,19 @@ def airtime_of(spans: Iterable[Span]) -> Airtime:
     return airtime
 
 
+class NoHistoryError(UsageError):
+    """There is no file, or a recorder has only begun to make it."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"there is no history at {path} yet; `genred record --db {path}` makes one")
+
+
 @contextmanager
 def open_history(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
     """A database of another program or a newer genred is refused, and left as it is. An older one is not upgraded."""
     try:
         if not write and not path.is_file():
-            raise UsageError(f"there is no history at {path}; `genred record --db {path}` makes one")
+            raise (UsageError(f"{path} is not a file; name the history") if path.exists() else NoHistoryError(path))
         with closing(sqlite3.connect(path.absolute(), timeout=BUSY_SECONDS)) if write else snapshot(path) as database:
             _require_history(database, path, create=write)
             if write:
@@ -101,7 +108,9 @@ def _require_history(database: sqlite3.Connection, path: Path, *, create: bool) 
     application, version, tables = database.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if create and not tables and not version:
+    if not tables and not version:
+        if not create:
+            raise NoHistoryError(path)
         database.execute("PRAGMA journal_mode = WAL")
         schema.upgrade(database)
     elif application != schema.APPLICATION_ID:

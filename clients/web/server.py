@@ -15,7 +15,8 @@ from ...common.addresses import is_expected_host, is_loopback, split_address
 from ...errors import GenredError, UsageError
 from ...protocol import Event, to_json
 from ..colours import Palette
-from ..history.store import open_history
+from ..history.store import NoHistoryError, open_history
+from ..notices import describe_notices
 from ..subscriber import AsyncSubscriber
 from .cards import Cards
 from .history_routes import HistoryRoutes
@@ -60,11 +61,12 @@ def _check_paths(history: Path | None, keep: Path | None) -> None:
         log.warning("there is no folder %s yet; `genred run --keep %s` makes it", keep, keep)
     elif keep and not keep.is_dir():
         raise UsageError(f"{keep} is not a folder; give --keep the one in which the daemon keeps excerpts")
-    if history and not history.exists():
-        log.warning("there is no history at %s yet; `genred record --db %s` makes one", history, history)
-    elif history:
-        with open_history(history):
-            pass
+    if history:
+        try:
+            with open_history(history):
+                pass
+        except NoHistoryError as error:
+            log.warning("%s", error)
 
 
 class Site:
@@ -139,6 +141,8 @@ class Site:
     async def _follow(self, subscriber: AsyncSubscriber) -> None:
         while True:
             self._cards.update(messages := await subscriber.drain())
+            for text in describe_notices(messages):
+                log.warning("%s", text)
             if self._event_clients:
                 events = [
                     (message.topic, _data(to_json(message))) for message in messages if isinstance(message, Event)

@@ -141,7 +141,10 @@ def test_keep_needs_a_history_and_a_folder(tmp_path):
     assert "not a folder" in refusal(*call, tmp_path / "history.db", *morning(tmp_path)[:2], code=2)
 
 
-def test_the_page_may_start_before_the_recorder_and_the_daemon(tmp_path, capfd):
+@pytest.mark.parametrize("is_begun", [False, True])
+def test_the_page_may_start_before_the_recorder_and_the_daemon(is_begun, tmp_path, capfd):
+    if is_begun:
+        (tmp_path / "history.db").touch()
     with site(free_endpoint(), "--history", tmp_path / "history.db", "--keep", tmp_path / "keep") as port:
         assert get(port, "/api/history")[0] == 503
         morning(tmp_path)

@@ -276,3 +276,9 @@ def test_a_long_right_to_left_title_keeps_its_start(page):
         feed.hear(title=ARABIC)
         expect(note := page.locator(".cards .note")).to_have_text(ARABIC)
         assert note.evaluate(first_letter_shows)
+
+
+def test_the_log_names_every_daemon_that_does_not_answer(capfd):
+    endpoints, log = [free_endpoint() for _ in range(5)], []
+    with site(*endpoints):
+        eventually(lambda: log.append(capfd.readouterr().err) or all(f"at {e};" in "".join(log) for e in endpoints))
