@@ -12,6 +12,8 @@ from .turn import Turn
 
 PATIENCE_SECONDS = 8.0
 LONGEST_WAIT_SECONDS = 5.0
+# RFC 8216 6.3.3: HLS playback starts this far from the end of a live playlist.
+SEGMENTS_FROM_EDGE = 3
 MOST_QUEUED = 32
 BLOCK_HOPS = 32
 """An unpaced source delivers this many at once, and the engine takes as many. Two such streams fill a batch."""

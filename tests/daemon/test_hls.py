@@ -83,6 +83,17 @@ def test_a_live_stream_plays_each_segment_once_across_a_fault(server, tmp_path):
     assert downloads(server) == {f"/list{number}": 1 for number in range(6)}
 
 
+def test_what_an_outage_passed_by_is_not_counted_as_overload(server):
+    server.routes |= {f"/list{number}": packed(300 if number < 2 else 500) for number in range(21)}
+    server.routes["/live.m3u8"] = in_turn(window(0, 1), status(404))
+    with hearing(f"{server.url}/live.m3u8") as heard:
+        heard.fault()
+        server.routes["/live.m3u8"] = window(2, 20)
+        heard.seconds(9)
+    assert heard.inlet.dropped == 0
+    assert set(downloads(server)) == {f"/list{number}" for number in (0, 1, 18, 19, 20)}
+
+
 def test_a_live_playlist_without_a_media_sequence_plays_each_segment_once_across_a_fault(server, tmp_path):
     loads = [window(0, 1), window(1, 2), window(0, 1), window(2, 3), window(3, 5) + "#EXT-X-ENDLIST"]
     loads = [re.sub("#EXT-X-MEDIA-SEQUENCE.*\n", "", load) for load in loads]

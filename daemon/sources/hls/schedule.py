@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from uritools import urijoin
 
-from ...inlet import PATIENCE_SECONDS, Inlet
+from ...inlet import PATIENCE_SECONDS, SEGMENTS_FROM_EDGE, Inlet
 from ..fetch import Fetcher
 from ..playlists import MAX_BYTES
 from ..retry import SourceError
@@ -14,8 +14,6 @@ from .numbering import is_replaced, numbered_after, without_query
 from .playlists import MediaPlaylist, Segment, is_master, parse_master, parse_media
 from .progress import Progress
 
-# RFC 8216 6.3.3: playback starts this far from the end of a live playlist.
-_SEGMENTS_FROM_EDGE = 3
 _SEGMENTS_BEFORE_STALL = 3
 _SHORTEST_TIMEOUT = 3.0
 
@@ -133,11 +131,12 @@ class Schedule:
         new = [segment for segment in playlist.segments if expected is None or segment.number >= expected]
         # Only a first look, or falling well behind, skips to the live edge.
         if self.is_live and (expected is None or _seconds(new) > 2 * inlet.patience):
-            passed, new = new[:-_SEGMENTS_FROM_EDGE], new[-_SEGMENTS_FROM_EDGE:]
+            passed, new = new[:-SEGMENTS_FROM_EDGE], new[-SEGMENTS_FROM_EDGE:]
         else:
             passed = []
         if expected is not None and new and new[0].number > expected:
-            inlet.mark_gap(dropped=_seconds(passed))
+            # What an outage passed by is missing, which the clock will see. Only overload drops audio.
+            inlet.mark_gap(dropped=0 if inlet.fault else _seconds(passed))
         self._waiting = deque(new)
         self._grew_at = self._loaded_at if new else self._grew_at
         # RFC 8216 6.3.4. Only a playlist far shorter than the RFC allows is reloaded sooner, as it would lose segments.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mutagen import MutagenError
 from mutagen.id3 import ID3
 
-from ....audio.id3 import HEADER, tag_length
+from ....audio.id3 import HEADER, HEADER_BYTES, tag_length
 from ...inlet import Inlet
 from ..titles import decode_title, join_title, plain_title
 from .playlists import Segment
@@ -18,7 +18,7 @@ _MOST_TAGS = 16
 def split_tags(media: bytes) -> tuple[list[bytes], bytes]:
     """A segment's ID3 tags, except for those in MPEG-TS, and the segment without the ones that lead it."""
     tags, start = [], 0
-    while length := tag_length(media[start : start + 10]):
+    while length := tag_length(media[start : start + HEADER_BYTES]):
         tags.append(media[start : start + length])
         start += length
     return [*tags, *_event_messages(media)][-_MOST_TAGS:], media[start:]
