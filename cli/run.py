@@ -93,6 +93,8 @@ def run(
             try:
                 stream.source.require_present()
             except UsageError as error:
+                if os.path.isdir(stream.source.location):  # only what is absent is waited for
+                    raise
                 running.note(f"{stream.name} will wait: {str(error).partition(';')[0]}")
         models = printable(", ".join(each.model.name for each in loaded.models.values()))
         endpoints = ", ".join(loaded.settings.bind)
@@ -131,4 +133,4 @@ def run(
     output.finish(lambda: stopped)
     if os.path.sameopenfile(1, 2):  # with `2>&1 | less`, the last of the log waits for the same slow reader
         flush_log(hurry=lambda: stopped)
-    exit_at_once(0 if succeeded and (stopped or not output.failed) else 1)
+    exit_at_once(0 if stopped or (succeeded and not output.failed) else 1)

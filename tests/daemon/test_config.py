@@ -72,6 +72,8 @@ def test_check(tmp_path):
     assert "OK: 1 stream," in genred("run", "--config", ROOT / "systemd/genred.toml", "--check", *LIGHT).stdout
     config = write(tmp_path / "genred.toml", b'bind = "tcp://*:1"\nstreams.a = { source = "mic", model = "absent" }')
     assert "absent" in refusal("run", "--config", config, "--check", "--insecure", code=2)
+    config.write_text(f'streams.a.source = "{tmp_path}"')
+    assert "is a folder" in refusal("run", "--config", config, "--check", *LIGHT, code=2)
 
 
 def test_a_streams_headers_follow_the_defaults_and_may_be_secrets(tmp_path, monkeypatch):

@@ -147,3 +147,12 @@ def test_units_verify_and_system_ones_are_hardened(unit, tmp_path):
             [*analyze, "security", "--offline=true", "--threshold=25", copy], capture_output=True, text=True
         )
         assert rating.returncode == 0, rating.stdout
+
+
+def test_a_signal_is_a_clean_stop_even_with_a_failed_stream(tmp_path):
+    write(tmp_path / "notes.mp3", b"no audio" * 100)
+    config = write(tmp_path / "genred.toml", b'streams.a.source = "notes.mp3"')
+    with daemon("--config", config) as tap:
+        tap.ever(stream="a", health="failed")
+        tap.process.terminate()
+        assert tap.process.wait(10) == 0
