@@ -19,6 +19,7 @@ STREAM_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 State: TypeAlias = Literal["music", "speech", "noise", "silence"]
 Health: TypeAlias = Literal["connecting", "live", "stalled", "ended", "failed", "removed"]
+FINISHED: tuple[Health, ...] = ("ended", "failed", "removed")
 Cut: TypeAlias = Literal["sound", "title", "pause", "talk", "noise", "outage", "end"]
 
 

@@ -15,7 +15,7 @@ _NOT_AUDIO = frozenset(
     ".sfk .sfv .svg .tif .tiff .toml .torrent .tsv .txt .url .webp .wpl .xls .xlsx .xml .xspf .yaml .yml .zip".split()
 )
 _ELLIPSIS = ("...", ". . .")
-# ".38 Special" is a band. A file of such a name is a copy in progress of a numbered track.
+# A folder such as ".38 Special" is a band. A file such as ".01 Song.mp3.x7Gk" is a copy in progress, and hidden.
 _CALIBRE = re.compile(r"\.\d+[ :]")
 
 

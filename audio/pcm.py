@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from ..common.units import MOST_CHANNELS
 from ..errors import UsageError, require_range, suggest
 from .hops import HIGHEST_RATE, LOWEST_RATE
 
@@ -25,7 +26,7 @@ class PcmFormat:
             raise UsageError(f"unknown PCM encoding {encoding!r}; {suggest(encoding, ENCODINGS)}")
         rate, channels = map(int, numbers)
         require_range("the PCM rate", rate, LOWEST_RATE, HIGHEST_RATE)
-        require_range("the number of PCM channels", channels, 1, 64)
+        require_range("the number of PCM channels", channels, 1, MOST_CHANNELS)
         return cls(encoding, rate, channels)
 
     @property

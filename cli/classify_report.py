@@ -74,7 +74,7 @@ class ClassifyReport:
         self._columns: tuple[str, ...] = ()
 
     def show_entry(self, entry: Entry) -> None:
-        """For JSON, the entry's detail must be its summary."""
+        """For JSON, ask the index for the part "summary", which it puts in the entry's `detail`."""
         name, result = entry.name, entry.result
         if self._form == "csv":
             self._start_table()

@@ -11,7 +11,7 @@ from ..library.index import without_gc
 
 
 def buffer_output() -> None:
-    """For a command that flushes whatever was slow to come. A write for each of a library's lines would be slow."""
+    """Turn off line buffering, which is slow for a large library. The caller flushes after a result that took time."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=False, write_through=False)
 

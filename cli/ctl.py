@@ -85,4 +85,5 @@ def reload(daemon: str | None) -> None:
     answer = ask(next(iter(found)), "reload", _RELOAD_SECONDS)
     if "error" in answer:
         raise UsageError(answer["error"])
-    print(printable("; ".join(f"{what}: {', '.join(names)}" for what, names in answer.items() if names) or "no change"))
+    changes = "; ".join(f"{what}: {', '.join(names)}" for what, names in answer.items() if names)
+    print(printable(changes or "reloaded; no change to any stream's settings"))

@@ -80,7 +80,7 @@ def evaluate(
         for recipe in chosen:
             evaluation = evaluate_recipe(recipe, library, plan, workers, learning_curve=learning_curve or bool(report))
             evaluations.append(evaluation)
-    # Their libraries are slow to load, and were loaded while the workers were busy.
+    # These modules are slow to import, so the evaluation preloaded their libraries while it waited for its workers.
     from ..training.evaluation.results import results_of
     from ..training.evaluation.tables import for_terminal
 

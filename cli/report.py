@@ -4,7 +4,7 @@ from typing import Literal
 import click
 
 from ..errors import GenredError, UsageError
-from . import options
+from . import options, running
 
 
 @click.command()
@@ -60,7 +60,6 @@ def report(
     from ..clients.history.airtime_page import write_report
     from ..clients.history.store import open_history
     from ..common.storage import require_writable
-    from ..common.text import printable
 
     flags = {"--log": log, "--plays": plays, "--outages": outages, "--titles": titles}
     lists = [flag for flag, given in flags.items() if given]
@@ -93,7 +92,7 @@ def report(
         notes = []
         if absent := reports.left_out(history, streams, stations):
             notes.append(f"Left out, with {'no plays' if plays else 'nothing'} in this period: {', '.join(absent)}")
-            print(printable(notes[0]), file=sys.stderr)
+            running.note(notes[0])
         if plays:
             if html:
                 play_report.write_html(history, stations, zone, html, notes)
@@ -121,7 +120,7 @@ def report(
             if as_csv:
                 shares.write_csv(sys.stdout)
                 if partial := shares.partly_heard():
-                    print(printable(f"Heard for part of the period: {', '.join(partial)}"), file=sys.stderr)
+                    running.note(f"Heard for part of the period: {', '.join(partial)}")
             elif not html:
                 table = shares.table(f"Share of airtime, %, {reports.when(stations, zone)}")
                 print(shares.summary().as_text(), table.as_text(), sep="\n\n")

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from ..common.units import QUIETEST_DB
 from ..errors import UsageError, suggest
 from .board import Row
 
@@ -22,7 +23,7 @@ _SCALES = {
     "energy": _Scale("energy", 0, 1, 0.05),
     "valence": _Scale("valence", 0, 1, 0.05),
     "confidence": _Scale("confidence", 0, 1, 0.05),
-    "level": _Scale("level_db", -120, 0, 6, " dBFS"),
+    "level": _Scale("level_db", QUIETEST_DB, 0, 6, " dBFS"),
 }
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)"

@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ..common.units import QUIETEST_DB
 from ..errors import require_range
 from ..protocol import Event, Heartbeat, Status, Verdict
 from .incidents import Alert, Fault, Incident
@@ -62,7 +63,7 @@ class FaultFinder:
 
     def __init__(self, *, after: float, below: float, expected: Collection[str] = ()) -> None:
         require_range("--after", after, 0, 86_400)
-        require_range("--below", below, -120, 0)
+        require_range("--below", below, QUIETEST_DB, 0)
         self._after, self._below = after, below
         self._runs: dict[str, dict[str, _Stream]] = {}
         self._inherited: dict[str, _Stream] = {}

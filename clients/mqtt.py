@@ -32,11 +32,12 @@ _ONLINE_DELAY_SECONDS = 0.5
 _REFUSED_LOGIN = (134, 135)  # MQTT 5's reason codes
 
 
-def make_topics(prefix: str, discovery_prefix: str, endpoints: Sequence[str]) -> Topics:
+def make_topics(prefix: str, discovery_prefix: str, identity: Sequence[str]) -> Topics:
+    """`identity` tells this bridge from others on its machine."""
     for each in (prefix, discovery_prefix):
         if not re.fullmatch(r"[\w-]+(/[\w-]+)*", each):
             raise UsageError(f"a topic prefix has only letters, digits, _, - and inner slashes, not {each!r}")
-    return Topics(prefix, discovery_prefix, f"{slug(socket.gethostname())}-{checksum(*sorted(endpoints))[:6]}")
+    return Topics(prefix, discovery_prefix, f"{slug(socket.gethostname())}-{checksum(*sorted(identity))[:6]}")
 
 
 class Bridge:
@@ -144,6 +145,9 @@ class Bridge:
         self._client.subscribe(
             [(f"{self._topics.discovery_prefix}/status", 0), (self._topics.availability("+", "+"), 0)]
         )
+        return self._forget_sent()
+
+    def _forget_sent(self) -> set[Key]:
         self._sent.clear()
         self._sent_tracks.clear()
         return set(self._board.rows)
@@ -152,8 +156,7 @@ class Bridge:
         if message.topic == f"{self._topics.discovery_prefix}/status":
             if message.payload != b"online" or message.retain:
                 return set()
-            self._sent.clear()
-            return set(self._board.rows)
+            return self._forget_sent()
         *_, daemon, stream = message.topic.split("/")
         # A stream that an earlier run retained is offline until its daemon's heartbeat confirms or removes it.
         if message.retain and not any(key[1] == stream and slug(key[0]) == daemon for key in self._board.rows):

@@ -9,6 +9,7 @@ from pythonosc.osc_message_builder import OscMessageBuilder
 from ..common.addresses import split_address
 from ..common.figures import Described
 from ..common.text import printable
+from ..common.units import QUIETEST_DB
 from ..errors import UsageError
 from ..protocol import Track
 from .board import Board, Key, Row
@@ -78,7 +79,7 @@ class OscSender:
         yield "genre", row.genre or "none"
         yield "confidence", row.confidence or 0
         yield from _descriptors(row)
-        yield "level", -120 if row.level_db is None else row.level_db
+        yield "level", QUIETEST_DB if row.level_db is None else row.level_db
         # A fader must not stay up when its score or tag is gone.
         yield from (dict.fromkeys(scored, 0.0) | levels).items()
         if row.label != label:

@@ -1,4 +1,4 @@
-"""The rate and the hop that every stage counts in, and the arrays that pass between stages."""
+"""The units and limits that every stage counts in, and the arrays that pass between stages."""
 
 from typing import Any, TypeAlias
 
@@ -7,5 +7,7 @@ import numpy as np
 RATE = 16_000
 HOP = 8_000
 HOP_SECONDS = HOP / RATE
+QUIETEST_DB = -120
+MOST_CHANNELS = 64
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]

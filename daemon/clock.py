@@ -16,7 +16,7 @@ _BURST_QUIET_SECONDS = 0.3
 _LONGEST_HOLD_SECONDS = 3.0
 # Reloads and segments drift in and out of step, so HLS is late only if it stays late for this many segments.
 _SEGMENTS_A_CYCLE = 10
-# The reload that ends a pause may be a late one. With no margin, the prompt ones after it would be squeezed.
+# Taken off an HLS pause, as the reload that ended it may have been late. Or later hops would be stamped too close.
 _RELOAD_MARGIN_SECONDS = 1.0
 _NO_GAP = Gap()
 

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from ..audio.pcm import PcmFormat
 from ..common.addresses import is_local_endpoint, is_loopback, split_address
 from ..common.keys import ServerKeys
+from ..common.units import MOST_CHANNELS
 from ..errors import UsageError, require_range
 from ..models.catalogue import DEFAULT_MODEL
 from ..models.listening import Listening
@@ -64,7 +65,7 @@ class SourceSettings:
         if not self.location or "\0" in self.location:
             raise UsageError("a source is empty; give mic, mic:NAME, a file, a URL or -")
         if self.channel is not None:
-            require_range("channel", self.channel, 1, 64)
+            require_range("channel", self.channel, 1, MOST_CHANNELS)
         try:
             b"\xff".decode(self.title_encoding or "utf-8", "replace")
         except (LookupError, ValueError):

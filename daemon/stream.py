@@ -12,10 +12,10 @@ from ..models.listener import Ended, Listener
 from ..models.listening import Listening, Reading
 from ..models.model import Model
 from ..models.tracks.marks import Cue
-from ..protocol import Change, Cut, Event, Health, Prediction, State, Status, Track
+from ..protocol import FINISHED, Change, Cut, Event, Health, Prediction, State, Status, Track
 from .clock import AudioClock, Stamp
 from .excerpter import Excerpt, Excerpter
-from .inlet import LONGEST_WAIT_SECONDS, Inlet, QueuedHop
+from .inlet import LONGEST_WAIT_SECONDS, SEGMENTS_FROM_EDGE, Inlet, QueuedHop
 from .settings import StreamSettings
 
 STATUS_SECONDS = 4.0
@@ -82,7 +82,7 @@ class Stream:
 
     @property
     def finished(self) -> bool:
-        return self.health in ("ended", "failed", "removed")
+        return self.health in FINISHED
 
     @property
     def dropped(self) -> float:
@@ -95,8 +95,8 @@ class Stream:
     def take(self, most: int, now: float) -> list[StampedHop]:
         """The next hops that follow on from one another and can be timed. Live audio that waited too long is shed."""
         inlet = self.inlet
-        # HLS opens with three segments at once, which is no overload.
-        longest_wait = LONGEST_WAIT_SECONDS + 3 * inlet.segment_seconds
+        # HLS opens with several segments at once, which is no overload.
+        longest_wait = LONGEST_WAIT_SECONDS + SEGMENTS_FROM_EDGE * inlet.segment_seconds
         while inlet.live and inlet.queue and now - inlet.queue[0].arrived > longest_wait:
             self._shed += HOP_SECONDS * len(inlet.take(1))
             self._clock.skip(HOP_SECONDS)
@@ -227,7 +227,7 @@ class Stream:
     def _set_health(self, health: Health, detail: str = "") -> None:
         if (health, detail) == (self.health, self._detail):
             return
-        if health in ("ended", "failed", "removed"):
+        if health in FINISHED:
             self._start_afresh(self.listener.model, self.settings.listening, "end")
         if self.health == "live" != health:
             self.listener.note_gap()

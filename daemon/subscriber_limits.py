@@ -10,7 +10,6 @@ import zmq
 
 from .descriptors import most_subscribers
 
-MOST_CONNECTIONS = 256
 MOST_MESSAGES = 4096
 LARGEST_MESSAGE = 1024
 _HANDSHAKE_MS = 5000
@@ -36,7 +35,7 @@ class SubscriberLimits:
             self._messages.pop(descriptor, None)
             if event == zmq.EVENT_DISCONNECTED:
                 self._connections.discard(descriptor)
-            elif len(self._connections) < min(MOST_CONNECTIONS, most_subscribers()):
+            elif len(self._connections) < most_subscribers():
                 self._connections.add(descriptor)
             else:
                 self._disconnect(descriptor)

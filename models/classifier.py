@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..audio.decode import FILE_HOPS, file_hops
 from ..audio.hops import HopCutter
 from ..common.blocks import in_blocks
-from ..common.units import HOP_SECONDS, Array
+from ..common.units import HOP_SECONDS, MOST_CHANNELS, Array
 from ..errors import AudioError
 from .catalogue import DEFAULT_MODEL, load_model
 from .listener import Listener
@@ -20,7 +20,6 @@ from .summary import Summary, Tally
 from .tracks.marks import Cue
 from .tracks.track import Track
 
-_MOST_CHANNELS = 64
 _SAMPLES_AT_ONCE = 1 << 20
 
 
@@ -50,7 +49,7 @@ class Classifier:
         block = np.asarray(samples)
         if block.dtype.kind not in "fiu" or (block.dtype.kind != "f" and block.dtype.itemsize > 4):
             raise AudioError(f"samples must be floats, or integers of at most 32 bits, not {block.dtype}")
-        if block.ndim not in (1, 2) or (block.ndim == 2 and not 1 <= block.shape[1] <= _MOST_CHANNELS):
+        if block.ndim not in (1, 2) or (block.ndim == 2 and not 1 <= block.shape[1] <= MOST_CHANNELS):
             raise AudioError(f"samples must have the shape (samples,) or (samples, channels), not {block.shape}")
         pieces = (np.atleast_2d(piece.T) for piece in in_blocks(block, _SAMPLES_AT_ONCE))
         self._title = title

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from ..common.units import QUIETEST_DB
 from ..errors import require_range
 from ..protocol import State
 from .gate import SILENCE_DB, SILENCE_SECONDS
-from .model import QUIETEST_DB
 
 LONGEST_WINDOW = 600.0
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common.units import HOP, Array
+from ..common.units import HOP, QUIETEST_DB, Array
 from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
 from .calibration import Calibration
@@ -20,7 +20,6 @@ from .quantisers import Quantiser
 from .scorers import Scorer
 from .tags import strongest_tags
 
-QUIETEST_DB = -120.0
 _HOPS_TO_HALF_TRUST = 2
 
 

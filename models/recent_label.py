@@ -14,7 +14,7 @@ _WEIGHT = 1.05
 _CHANGE = 0.03
 _RECENT = 0.25
 _HOPS_OF_A_SWITCH = 4
-# The last hops alone can change the label only if they give the old genre less than this share of chance.
+# The last hops alone can change the label only if they give the old genre less than this multiple of chance.
 _RULED_OUT = 4.25
 
 

@@ -6,19 +6,20 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from ...common.units import Array
 from ...errors import UsageError, suggest
+from ...protocol import State
 from . import causes, plays, schema, store
 from .store import QUARTER, QUARTERS_A_DAY, Span
 
 Label = tuple[str, str]
 """A state and a genre."""
 UNKNOWN: Label = "unknown", ""
-_STATE_ORDER = ("music", "speech", "noise", "silence", "outage", "unknown")
+_STATE_ORDER = (*get_args(State), "outage", "unknown")
 NO_AUDIO = "no audio came"
 # A shorter outage is only a first connection, or a lost packet or two.
 _SHORTEST_OUTAGE_SECONDS = 1.0

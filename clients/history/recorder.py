@@ -14,7 +14,7 @@ from ...common.breaks import SLIVER_SECONDS
 from ...common.storage import require_writable
 from ...common.units import HOP_SECONDS
 from ...errors import GenredError
-from ...protocol import Prediction, Status, Track
+from ...protocol import FINISHED, Prediction, Status, Track
 from ..board import TAKEOVER_SECONDS, Key
 from ..notices import Message, Restarted
 from . import causes, joining, plays, schema, store
@@ -22,7 +22,7 @@ from .causes import OUTAGE_HEALTHS
 from .pace import Pace
 from .settling import settle
 from .store import DAY, Span, Stretch
-from .trackless import FINISHED, TracklessTime
+from .trackless import TracklessTime
 
 KINDS = ("prediction", "track", "status")
 COMMIT_SECONDS = 1.0

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cache
 from itertools import compress, islice
-from typing import TextIO
+from typing import TextIO, get_args
 
 import numpy as np
 
 from ...common.pages import Table, percent
 from ...common.text import cell, clock, printable
 from ...common.units import Array
+from ...protocol import State
 from ..colours import NOT_GENRES
 from . import queries
 from .periods import Period, local, periods, timestamp
@@ -24,7 +25,7 @@ from .store import Span
 
 _PERCENTS = np.array(["-", *(f"{tenths / 10:.1f}" for tenths in range(1001))], object)
 _WHOLE_PERIOD = 0.99
-_AUDIO = ("music", "speech", "noise", "silence")
+_AUDIO = get_args(State)
 _MAIN_GENRES = 3
 
 

@@ -1,12 +1,11 @@
 """Finding the time in which a stream's music was surely in no track, from the daemon's count of tracks."""
 
 from ...common.units import HOP_SECONDS
-from ...protocol import Prediction, Status, Track
+from ...protocol import FINISHED, Prediction, Status, Track
 from .store import Stretch
 
 # This long after music stops, the daemon has sent any track that the music was in.
 _JUDGED_SECONDS = 30.0
-FINISHED = ("ended", "failed", "removed")
 
 
 class TracklessTime:

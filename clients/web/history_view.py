@@ -47,7 +47,7 @@ class HistoryView:
     names: Sequence[str] = ()
 
     def overview(self, hours: int) -> dict[str, Any]:
-        """With no hours, the minutes that a live ribbon covers."""
+        """Each station's ribbon over the last `hours`, or over as long as a live ribbon covers if that is 0."""
         now = time.time()
         start = (now - 3600 * hours) // QUARTER * QUARTER if hours else now - RIBBON_SECONDS
         with open_history(self.path) as database:

@@ -16,7 +16,7 @@ _STILL_ABOVE_CHANCE = 0.25
 _MARGIN_TO_KEEP = -0.1
 # Music that gives the old label less than this, over at least so many hops, is plainly different.
 _REFUTED, _HOPS_TO_REFUTE = 0.06, 8
-# The share of chance that a full window must give the track's genre at least.
+# If the window gives the track's genre less than this share of chance for _ASTRAY_HOPS, the window decides.
 _RULED_OUT = 0.3
 _ASTRAY_HOPS = 30
 # A station's format is its last ten minutes. Every genre also has this share of chance, or none could ever be new.

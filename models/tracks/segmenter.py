@@ -38,8 +38,8 @@ _TO_KEEP_SUSPECTING = -0.5
 _YOUNG_HOPS, _YOUNG_PENALTY = 120, 0.3
 _JINGLE_PENALTY = 0.8
 _PAUSE_BONUS = 1.0
-# Until the music is back, words sound like a boundary, and that stays in a moment's mean.
-_TALK_PENALTY = 0.5
+# A few words over a song raise the log-odds of the moments near them, though the song goes on.
+_TO_CUT_NEAR_TALK = 0.5
 
 
 class Span(NamedTuple):
@@ -203,7 +203,7 @@ class Segmenter:
             if pause.hops["silence"]:
                 threshold -= _PAUSE_BONUS
             elif pause.hops["speech"] and pause.is_over:
-                threshold = max(threshold, _TALK_PENALTY)
+                threshold = max(threshold, _TO_CUT_NEAR_TALK)
         return moment.log_odds - threshold
 
     def _is_confirmed(self, moment: _Moment) -> bool:

@@ -10,7 +10,7 @@ from itertools import pairwise
 REACH_HOPS = 45
 """A title changes within 20 s of its track, and a boundary is placed to a step or so."""
 _JINGLE_HOPS = 24
-# Songs are seldom shorter than this, and three seldom begin within that.
+# Few songs last under 45 s, and three new titles within 130 s are changing text, not songs.
 _SHORT_SONG_HOPS, _TWO_SHORT_SONGS_HOPS = 90, 260
 _REMEMBERED = 40
 _MOST_CHANGES = 2000

@@ -9,7 +9,7 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from genred.clients import Subscriber
-from genred.daemon.subscriber_limits import MOST_CONNECTIONS, MOST_MESSAGES
+from genred.daemon.subscriber_limits import MOST_MESSAGES
 from support.music import music
 from support.processes import LIGHT, Tap, daemon, free_endpoint, genred, refusal
 from support.sound import mp3, write
@@ -61,7 +61,7 @@ def test_connections_are_limited(programme):
     with daemon(programme) as tap:
         tap.until(kind="prediction")
         address = "127.0.0.1", int(tap.endpoint.rpartition(":")[2])
-        crowd = [socket.create_connection(address, timeout=3) for _ in range(MOST_CONNECTIONS)]
+        crowd = [socket.create_connection(address, timeout=3) for _ in range(256)]
         while crowd[-1].recv(100):
             pass
         for member in crowd:

@@ -205,12 +205,12 @@ def test_a_reload_takes_up_new_weights_and_nothing_takes_them_away(index, progra
     with daemon("-c", config, "--workers", 2, model=None, env=index.env) as tap:
         reload = ["ctl", "reload", "--daemon", tap.process.pid]
         assert tap.until(kind="prediction")["model"] == "light"
-        assert genred(*reload).stdout == "no change\n"
+        assert genred(*reload).stdout == "reloaded; no change to any stream's settings\n"
         genred("model", "get", "musicnn", "--from", wheel, env=index.env)
         assert genred(*reload).stdout == "changed: a, b\n"
         tap.until(kind="prediction", model="musicnn")
         shutil.rmtree(index.cache)
-        assert genred(*reload).stdout == "no change\n"
+        assert genred(*reload).stdout == "reloaded; no change to any stream's settings\n"
         psutil.Process(tap.process.pid).children()[0].kill()
         lost = tap.until(kind="status", health="stalled")["stream"]
         assert tap.until(kind="prediction", stream=lost)["model"] == "musicnn"

@@ -12,8 +12,8 @@ import { drawTimeline, secondsIn } from "./timeline.js";
 
 const REFRESH_MS = 10_000;
 const FIRST_OUTAGES = 5;
-// The recorder is this much behind at most, so an outage that ends later may still be going on.
-const RECORDER_LAG_SECONDS = 20;
+// The page's copy of the history may be this old, so an outage that ended more recently may still be going on.
+const STALE_SECONDS = 20;
 const [period, day, extent, chart, outages] = ["#period", "#day", "#extent", "#chart", "#outages"].map(find);
 const card = new Card();
 const past = new Question(REFRESH_MS, drawPast);
@@ -41,7 +41,7 @@ function describeExtent({ start, end, first, last }) {
 
 function outageRow({ start, end, cause }, last) {
   const isDown = ["connecting", "stalled", "failed"].includes(live.streams.get(keyOf(name))?.health);
-  const goesOn = isDown && end === last && live.now - end < RECORDER_LAG_SECONDS;
+  const goesOn = isDown && end === last && live.now - end < STALE_SECONDS;
   const onThatDay = !period.value && isoDay(start) === chosenDay();
   const cells = [`${onThatDay ? "" : `${shortDate(start)} `}${exactClock(start)}`, `${length(end - start)}${goesOn ? " so far" : ""}`];
   return make("tr", {}, ...cells.map((text) => make("td", {}, text)), make("td", { dir: "auto" }, cause));
