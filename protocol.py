@@ -15,6 +15,7 @@ VERSION = 1
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5577"
 HEARTBEAT_SECONDS = 2.0
 MAX_EVENT_BYTES = 1 << 20
+QUIETEST_DB = -120
 STREAM_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 State: TypeAlias = Literal["music", "speech", "noise", "silence"]

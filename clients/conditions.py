@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from ..common.units import QUIETEST_DB
 from ..errors import UsageError, suggest
+from ..protocol import QUIETEST_DB
 from .board import Row
 
 

@@ -5,9 +5,8 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ..common.units import QUIETEST_DB
 from ..errors import require_range
-from ..protocol import Event, Heartbeat, Status, Verdict
+from ..protocol import QUIETEST_DB, Event, Heartbeat, Status, Verdict
 from .incidents import Alert, Fault, Incident
 from .notices import Heard, Message, Quiet, Restarted
 from .subscriber import QUIET_SECONDS

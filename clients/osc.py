@@ -9,9 +9,8 @@ from pythonosc.osc_message_builder import OscMessageBuilder
 from ..common.addresses import split_address
 from ..common.figures import Described
 from ..common.text import printable
-from ..common.units import QUIETEST_DB
 from ..errors import UsageError
-from ..protocol import Track
+from ..protocol import QUIETEST_DB, Track
 from .board import Board, Key, Row
 from .names import slug
 from .notices import Message

@@ -7,7 +7,6 @@ import numpy as np
 RATE = 16_000
 HOP = 8_000
 HOP_SECONDS = HOP / RATE
-QUIETEST_DB = -120
 MOST_CHANNELS = 64
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]

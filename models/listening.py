@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..common.units import QUIETEST_DB
 from ..errors import require_range
-from ..protocol import State
+from ..protocol import QUIETEST_DB, State
 from .gate import SILENCE_DB, SILENCE_SECONDS
 
 LONGEST_WINDOW = 600.0

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common.units import HOP, QUIETEST_DB, Array
+from ..common.units import HOP, Array
 from ..features.batch import Batch
 from ..features.front_ends import FrontEnd
+from ..protocol import QUIETEST_DB
 from .calibration import Calibration
 from .detector import Detector
 from .open_set import OpenSetRejector

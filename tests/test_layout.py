@@ -50,6 +50,12 @@ def test_the_daemon_and_clients_leave_the_training_libraries_alone():
     assert not {"sklearn", "matplotlib", "scipy", "sounddevice"} & set(loaded)
 
 
+def test_the_clients_that_only_relay_events_leave_numpy_alone():
+    names = ", ".join(f"genred.clients.{name}" for name in ("actions", "alerts", "display", "faults", "mqtt", "osc"))
+    code = f"import sys, {names}; print(*sys.modules)"
+    assert "numpy" not in subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
+
+
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_installed_outside_the_checkout(origin, tmp_path, programme):
     source = tmp_path / "source"

@@ -93,8 +93,10 @@ class NoHistoryError(UsageError):
 def open_history(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
     """A database of another program or a newer genred is refused, and left as it is. An older one is not upgraded."""
     try:
+        if not write and not path.exists():
+            raise NoHistoryError(path)
         if not write and not path.is_file():
-            raise (UsageError(f"{path} is not a file; name the history") if path.exists() else NoHistoryError(path))
+            raise UsageError(f"{path} is not a file; name the history")
         with closing(sqlite3.connect(path.absolute(), timeout=BUSY_SECONDS)) if write else snapshot(path) as database:
             _require_history(database, path, create=write)
             if write:
