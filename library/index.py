@@ -34,6 +34,7 @@ _ANALYSIS_CODE = (
     "models/character/*.py",
     "models/character/*.joblib",
     "library/analysis.py",
+    "common/blocks.py",
     "common/genres.py",
     "common/units.py",
 )
