@@ -40,7 +40,8 @@ def hls_segments(mp3_path, folder, frames=96):
     made, seconds = {}, frames * _FRAME_SECONDS
     for kind, form in (("ts", "mpegts"), ("fmp4", "fmp4")):
         (folder / kind).mkdir()
-        options = {"hls_time": f"{seconds - 0.001:.3f}", "hls_list_size": "0", "hls_segment_type": form}
+        # FFmpeg cuts at multiples of this time. The margin adds up, and must stay under a frame to the end.
+        options = {"hls_time": f"{seconds - 0.0001:.4f}", "hls_list_size": "0", "hls_segment_type": form}
         options["hls_segment_filename"] = str(folder / kind / "%04d.seg")
         with av.open(str(folder / kind / "list.m3u8"), "w", format="hls", options=options) as output:
             _encode(mp3_path, output)
